@@ -9,7 +9,7 @@ RECORDING_TESTS = tests/capture tests/diagnose/test_cases.py
 COLAB_PINS = tests/notebook/colab-pins.txt
 COLAB_TESTS = tests/notebook --ignore tests/notebook/test_examples.py -k "not pretrained"
 PYTEST_OPTIONS = -n auto --maxprocesses 4 --dist loadfile -q
-INSTALLED_FROM = pyproject.toml tensortrace/capture/handler/common_case.c
+INSTALLED_FROM = pyproject.toml $(wildcard tensortrace/capture/handler/*.[ch])
 BIN = $(VENV)/bin
 site_packages = $(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 # Python compiles the few modules that the tests import, but keeps them only where it may write bytecode.

@@ -106,6 +106,7 @@ class Session:
                 for tensor, version in self.tensors.living():
                     recorder.tensors.put_back(tensor, version)
             self.tensors = recorder.tensors
+        recorder.mode.enable(True)
         for description, install in (
             ("Tracing from_numpy and the legacy constructors", constructors.install),
             ("Tracing Tensor() and set_", tensor_methods.install),
@@ -126,7 +127,6 @@ class Session:
         )
         threads.note_starters(patches, recorder.places.thread_starters, recorder.places.locate)
         recorder.places.leave_frames()  # Another thread may have marked one as the last session ended.
-        recorder.mode.enable(True)
         install_mode(recorder.mode, mode_stack.RECORDER_RANK)
         Session.running = self
 

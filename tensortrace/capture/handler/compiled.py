@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 import torch
 
+from tensortrace.capture.handler import direct_calls
 from tensortrace.capture.mode import dispatcher
 from tensortrace.capture.mode.dynamo_skip import uncompiled
 from tensortrace.capture.recorder import arguments, metadata, op_flags
@@ -30,6 +31,7 @@ def handler_for(mode: Any) -> Any:
         "reference": MethodType(type(mode).__torch_function__, mode),
         "note_result": mode.note_result,
         "note_failure": mode.note_failure,
+        "note_direct_failure": MethodType(direct_calls.note_failure, mode),
         "report": internal_errors.report,
         "pack_one": recorder.pack_one,
         "pack_datum": recorder.pack_datum,

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 from torch.overrides import TorchFunctionMode
 
-from tensortrace.capture.handler import compiled
+from tensortrace.capture.handler import compiled, direct_calls
 from tensortrace.capture.mode import composites, dispatcher, mode_stack, originals, tensor_likes
 from tensortrace.capture.mode.debuggers import STAND_IN_NAME
 from tensortrace.capture.mode.dynamo_skip import uncompiled
@@ -39,6 +39,8 @@ class RecordingMode(TorchFunctionMode):
         self.watchers = TrainingWatchers(recorder)
         self.enabled = False
         self.known_flags: dict[Any, OpFlags] = {}
+        self.compiled: Any = None
+        """The compiled handler, while it records."""
         self._places = recorder.places
         self._entries = recorder.tensors.plain
         self._records = recorder.store.records
@@ -48,14 +50,16 @@ class RecordingMode(TorchFunctionMode):
         self.enabled, self.known_flags = enabled, op_flags.known if enabled else {}
         for name in ("__torch_function__", "locate", "note_result"):
             vars(self).pop(name, None)
-        if enabled and (handler := self.compiled_handler()):
+        if self.compiled:
+            self.compiled.release()
+        self.compiled = handler = compiled.handler_for(self) if enabled else None
+        if handler:
             # PyTorch looks the handler up on the instance.
             vars(self).update(
                 __torch_function__=handler, locate=handler.locate, note_result=handler.note_result
             )
-
-    def compiled_handler(self) -> Any:
-        return compiled.handler_for(self)
+            for function in list(op_flags.known):
+                direct_calls.intercept(handler, function)
 
     def locate(self, frame: FrameType) -> CallPoint:
         return self._places.locate(frame)
@@ -101,7 +105,7 @@ class RecordingMode(TorchFunctionMode):
                 stand_in = place.call
                 result = stand_in(func, args, kwargs)
         except BaseException as error:
-            self.note_failure(error, func, _getframe(1), args, kwargs)
+            self.note_failure(error, func, args, kwargs, _getframe(1))
             raise
 
         try:
@@ -167,7 +171,7 @@ class RecordingMode(TorchFunctionMode):
         if op_id >= recorder.fold_at:
             recorder.fold_if_due(op_id)
 
-    def note_failure(self, error: BaseException, func: Any, frame: FrameType, args: Any, kwargs: Any) -> None:
+    def note_failure(self, error: BaseException, func: Any, args: Any, kwargs: Any, frame: FrameType) -> None:
         _unlink_our_frames(error)
         if not (isinstance(error, Exception) and self.enabled) or type(func) is tensor_likes.Overridden:
             return
@@ -176,10 +180,13 @@ class RecordingMode(TorchFunctionMode):
                 self._record_failure(error, func, self._places.locate(frame), args, kwargs or {})
 
     def _flags_for(self, func: Any) -> OpFlags:
-        if self.enabled:
-            return op_flags.flags_for(func)
-        mode_stack.leave_this_thread(self)
-        return QUERY
+        if not self.enabled:
+            mode_stack.leave_this_thread(self)
+            return QUERY
+        flags = op_flags.flags_for(func)
+        if handler := self.compiled:
+            direct_calls.intercept(handler, func)
+        return flags
 
     def _prepare(
         self, flags: OpFlags, place: CallPoint, func: Any, args: Any, kwargs: Any

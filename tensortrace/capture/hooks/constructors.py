@@ -7,9 +7,9 @@ import operator
 import re
 import sys
 from collections.abc import Callable
-from functools import partial, update_wrapper
+from functools import update_wrapper
 from types import BuiltinFunctionType, CodeType, FrameType
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import torch
 from torch.compiler import is_dynamo_compiling
@@ -17,6 +17,7 @@ from torch.compiler import is_dynamo_compiling
 from tensortrace.capture.hooks.wrap import observed, stand_in_for
 from tensortrace.capture.mode.dynamo_skip import uncompiled
 from tensortrace.capture.recorder import op_flags
+from tensortrace.capture.recorder.op_flags import OpFlags
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source import code_text
 from tensortrace.capture.source.user_code import is_user_code
@@ -87,32 +88,25 @@ def install(patches: Patches, recorder: Recorder) -> None:
     """
     namespace, fallback = vars(torch), require(torch, "__getattr__")
     names = [n for n in namespace if n in _IMPORTERS or (n != "Tensor" and LEGACY_CONSTRUCTOR.fullmatch(n))]
+    names = [name for name in names if not _intercept(recorder, name, namespace[name])]
     stand_ins = {name: _Observed(name, namespace[name], recorder) for name in names}
-    compiled = _compiled_stand_ins(recorder, {name: namespace[name] for name in names})
-    served: dict[str, Any] = dict(stand_ins)
     keys = list(map(_Key, names))
     originals = {id(key): namespace[str(key)] for key in keys}
-    lookups: dict[tuple[int, int, int], tuple[CodeType, str, Any]] = {}
+    lookups: dict[tuple[int, int, int], tuple[CodeType, bool]] = {}
 
     def is_missed(key: _Key, frame: FrameType) -> bool:
         lookup = (id(frame.f_code), frame.f_lasti, id(key))
         if (known := lookups.get(lookup)) is None:
             if len(lookups) > _MOST_LOOKUPS:
                 lookups.clear()
-            name, use = str(key), _use_of(frame, str(key))
-            # One that is kept may be pickled or compiled, which only the one in Python allows.
-            stand_in = use and ((use == "called" and compiled.get(name)) or stand_ins[name])
-            known = lookups[lookup] = (frame.f_code, name, stand_in)
+            known = lookups[lookup] = (frame.f_code, _needs_stand_in(frame, str(key)))
         # The program may have put something of its own there.
-        if known[2] and namespace.get(key) is originals[id(key)] and _has_mode():
-            served[known[1]] = known[2]
-            return True
-        return False
+        return known[1] and namespace.get(key) is originals[id(key)] and _has_mode()
 
     @uncompiled
     def serve(name: str) -> Any:
-        if name in served:
-            return served[name]
+        if name in stand_ins:
+            return stand_ins[name]
         call = None if is_dynamo_compiling() else stand_in_for(recorder, sys._getframe().f_back)
         try:
             return call(fallback, (name,), None) if call else fallback(name)
@@ -135,21 +129,21 @@ def install(patches: Patches, recorder: Recorder) -> None:
         key.is_missed = is_missed
 
 
-def _compiled_stand_ins(recorder: Recorder, functions: dict[str, Any]) -> dict[str, Any]:
+def _intercept(recorder: Recorder, name: str, constructor: Any) -> bool:
+    """The compiled handler needs no stand-in for one that is built in, and sees it under any name."""
+
     @uncompiled
-    def note(name: str, frame: FrameType, args: Any, result: Any) -> None:
+    def note(frame: FrameType, flags: OpFlags, args: Any, kwargs: Any, result: Any) -> None:
         if recorder.is_listening():
             recorder.observe_creation(name, frame, args, result)
 
-    handler = recorder.mode.compiled_handler()
-    return {
-        name: handler.constructor(function, op_flags.constructor(name), partial(note, name))
-        for name, function in functions.items()
-        if handler
-    }
+    handler = recorder.mode.compiled
+    is_built_in = isinstance(constructor, BuiltinFunctionType | type) and constructor.__name__ == name
+    flags = op_flags.constructor(name)
+    return bool(handler and is_built_in and handler.intercept(constructor, flags, note, True))
 
 
-def _use_of(frame: FrameType, name: str) -> Literal["called", "kept", None]:
+def _needs_stand_in(frame: FrameType, name: str) -> bool:
     """``torch.name(...)`` is called. ``map(torch.name, ...)`` and the user's import keep a function."""
     code = frame.f_code
     operation = dis.opname[code.co_code[frame.f_lasti]]
@@ -157,23 +151,18 @@ def _use_of(frame: FrameType, name: str) -> Literal["called", "kept", None]:
         code.co_filename, str(frame.f_globals.get("__name__"))
     )
     if operation not in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
-        return None
+        return False
     if is_user_code(code.co_filename, str(frame.f_globals.get("__name__"))):
         code_text.note(code, frame.f_globals)
     first, last, _, column = code_text.span_of(code, frame.f_lasti)
     text = code_text.text_at(code, last or 0).encode()
     if operation == "IMPORT_FROM":
-        return (
-            "kept"
-            if is_users_function and "from torch import" in code_text.text_at(code, first or 0)
-            else None
-        )
+        return is_users_function and "from torch import" in code_text.text_at(code, first or 0)
     if not text:
-        return "kept" if is_users_function else None
+        return is_users_function
     owner = _OWNER.search(text[:column])
     # Another module that has copied the keys would have nothing to serve.
     if not owner or frame.f_globals.get(owner[2].decode(), torch) is not torch:
-        return None
-    if owner[1] and name in _IMPORTERS and text[column:].startswith(b","):
-        return "kept"
-    return "called" if text[column:].startswith(b"(") else None
+        return False
+    is_mapped = bool(owner[1]) and name in _IMPORTERS and text[column:].startswith(b",")
+    return is_mapped or text[column:].startswith(b"(")

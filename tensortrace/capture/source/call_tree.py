@@ -58,6 +58,7 @@ class CallPoint:
         "children",
         "context",
         "instruction",
+        "is_outside_jit",
         "last_child",
         "line",
         "modules",
@@ -74,6 +75,8 @@ class CallPoint:
         self.last_child: CallNode | None = None
         self.modules: dict[int, tuple[weakref.ref[Any], CallPoint]] = _NOTHING
         self.site: Site | None = None
+        self.is_outside_jit = False
+        """The compiled handler has found that ``torch.jit.trace`` is not running here."""
 
 
 class CallTree:

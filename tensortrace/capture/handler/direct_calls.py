@@ -1,0 +1,81 @@
+"""Chooses the built-ins whose calls the compiled handler takes before PyTorch's dispatch to the mode."""
+
+from __future__ import annotations
+
+from functools import cache
+from types import (
+    BuiltinFunctionType,
+    FrameType,
+    GetSetDescriptorType,
+    MethodDescriptorType,
+    MethodWrapperType,
+    WrapperDescriptorType,
+)
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from tensortrace.capture.recorder import op_flags
+from tensortrace.support import internal_errors
+
+_BUILT_IN = (BuiltinFunctionType, MethodDescriptorType, MethodWrapperType, WrapperDescriptorType)
+_METHODS = vars(torch._C.TensorBase)
+_MODULES = frozenset({"torch", *(f"torch._C.{name}" for name in ("_nn", "_fft", "_linalg", "_special"))})
+_OPERATORS = {
+    "add": ("__add__", "__radd__"),
+    "add_": ("__iadd__",),
+    "div": ("__truediv__",),
+    "matmul": ("__matmul__",),
+    "mul": ("__mul__", "__rmul__"),
+    "mul_": ("__imul__",),
+    "sub": ("__sub__",),
+    "sub_": ("__isub__",),
+    **{name: (f"__{name}__",) for name in ("ge", "gt", "le", "lt", "ne")},
+}
+"""PyTorch hands these to a mode under a method's name."""
+
+
+def intercept(handler: Any, function: Any) -> None:
+    """Only for a function that has come to the mode, which shows that its calls do."""
+    flags = op_flags.known.get(function) if type(function) in _BUILT_IN else None
+    if flags and not flags.needs_preparing:
+        for target in _targets_of(function):
+            handler.intercept(target, flags, function)
+
+
+@cache
+def _targets_of(function: Any) -> list[Any]:
+    name = function.__name__
+    if type(function) is BuiltinFunctionType:
+        return [function] if function.__module__ in _MODULES or function is torch._C._set_grad_enabled else []
+    if name == "__get__":
+        attribute = function.__self__
+        is_tensors = type(attribute) is GetSetDescriptorType and _METHODS.get(attribute.__name__) is attribute
+        return [attribute] if is_tensors else []
+    if _METHODS.get(name) is function and (type(function) is MethodDescriptorType or name == "__getitem__"):
+        return [function, *map(_METHODS.__getitem__, _OPERATORS.get(name, ()))]
+    return []
+
+
+def note_failure(
+    mode: Any, error: BaseException, function: Any, args: Any, kwargs: Any, frame: FrameType
+) -> None:
+    """A call whose arguments PyTorch refuses would not have come to the mode, and is no operation."""
+    with internal_errors.contained():
+        if not isinstance(error, TypeError) or _takes(function, args, kwargs or {}):
+            mode.note_failure(error, function, args, kwargs, frame)
+
+
+class _RunsNothing(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> None:
+        return None
+
+
+def _takes(function: Any, args: Any, kwargs: Any) -> bool:
+    try:
+        with _RunsNothing():
+            function(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
