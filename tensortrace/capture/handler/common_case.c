@@ -51,6 +51,7 @@ static PyObject *release_method(PyObject *self, PyObject *nothing) {
 }
 
 static PyMethodDef methods[] = {
+    {"dispatch", (PyCFunction)(void (*)(void))dispatch, METH_FASTCALL, NULL},
     {"intercept", intercept_method, METH_VARARGS, NULL},
     {"release", release_method, METH_NOARGS, NULL},
     /* For the patches that record what no mode sees. */

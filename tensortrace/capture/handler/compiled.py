@@ -59,6 +59,7 @@ def handler_for(mode: Any) -> Any:
         node_type=CallNode,
         place_type=CallPoint,
         dispatchers=dispatcher.CODES,
+        complete_operators=dispatcher.complete,
         call_code=CALL_CODE,
         inner_call_code=INNER_CALL_CODE,
         recorder_type=type(recorder),

@@ -123,6 +123,26 @@ static PyObject *index_directly(PyObject *tensor, PyObject *index) {
     return run_directly(subscript, index_original, (PyObject *[]){tensor, index}, 2, NULL);
 }
 
+/* The usual case of dispatcher.handle_torch_function, which calls it with its own four arguments.
+ * It gives the handler itself for any other case. */
+static PyObject *dispatch(PyObject *self, PyObject *const *given, Py_ssize_t count) {
+    Handler *h = (Handler *)self;
+    if (count != 4 || h->is_released || !PyTuple_CheckExact(given[1]) || !are_plain(h, &given[1], 1, 0))
+        return Py_NewRef(self);
+    PyFrameObject *frame = PyEval_GetFrame(), *operator = frame ? PyFrame_GetBack(frame) : NULL;
+    PyObject *globals = operator ? PyFrame_GetGlobals(operator) : NULL;
+    PyObject *expected = globals ? look_up(h->complete_operators, PyLong_FromVoidPtr(given[0])) : NULL;
+    int is_complete = expected && expected == globals;
+    Py_XDECREF(expected), Py_XDECREF(globals), Py_XDECREF(operator);
+    if (!is_complete || !take_mode_off(h))
+        return PyErr_Occurred() ? NULL : Py_NewRef(self);
+    PyObject *no_types = PyTuple_New(0);
+    PyObject *result = handle(self, (PyObject *[]){given[0], no_types, given[2], given[3]}, 4, NULL);
+    put_mode_back(h);
+    Py_DECREF(no_types);
+    return result;
+}
+
 /* A constructor, which no mode sees: Recorder.observe_creation. We record it where ours is the only mode. */
 static PyObject *construct(PyObject *target, PyObject *const *values, size_t count, PyObject *keywords) {
     const Interception *i = interception_of(target);

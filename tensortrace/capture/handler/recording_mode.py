@@ -53,6 +53,7 @@ class RecordingMode(TorchFunctionMode):
         if self.compiled:
             self.compiled.release()
         self.compiled = handler = compiled.handler_for(self) if enabled else None
+        dispatcher.compiled = handler
         if handler:
             # PyTorch looks the handler up on the instance.
             vars(self).update(

@@ -10,7 +10,7 @@
     X(recorder) X(ids) X(records) X(pack_one) X(pack_datum) X(fold_if_due) \
     X(entries) X(watched_entries) X(idle_entries) X(entry_type) \
     X(locate) X(add_place) X(child_context) X(enter_module) \
-    X(roots) X(first_thread) X(dispatchers) X(call_code) X(inner_call_code) \
+    X(roots) X(first_thread) X(dispatchers) X(complete_operators) X(call_code) X(inner_call_code) \
     X(flags_type) X(node_type) X(place_type) X(recorder_type) \
     ATTRIBUTES(X) \
     X(tensor_type) X(parameter_type) X(size_type) X(dtype_type) X(device_type) X(array_type) X(uint8) \

@@ -27,7 +27,9 @@ _has_mode = torch._C._is_torch_function_mode_enabled
 
 _USUAL = frozenset({Tensor, torch.nn.Parameter, type(None), int, float})
 
-_complete: dict[int, dict[str, Any]] = {}
+compiled: Any = None
+"""The compiled handler, while it records."""
+complete: dict[int, dict[str, Any]] = {}
 """By id, the operators that are known to pass on every argument, each with its module's globals."""
 failed_calls: set[tuple[CodeType, int]] = set()
 """Instructions from which a dispatch has raised. A traceback shows their function twice."""
@@ -37,6 +39,13 @@ failed_calls: set[tuple[CodeType, int]] = set()
 def handle_torch_function(public_api: Any, relevant_args: Any, *args: Any, **kwargs: Any) -> Any:
     if is_dynamo_compiling():
         return _original(public_api, relevant_args, *args, **kwargs)
+    try:
+        if (fast := compiled) and (result := fast.dispatch(public_api, relevant_args, args, kwargs)) is not fast:
+            return result
+    except BaseException as error:
+        failed_calls.add((sys._getframe(1).f_code, sys._getframe(1).f_lasti))
+        hide_frame(error)
+        raise
     if not (_has_mode() and hasattr(mode := _mode_at(_depth() - 1), mode_stack.RANK)):
         try:
             return _original(public_api, relevant_args, *args, **kwargs)
@@ -54,7 +63,7 @@ def handle_torch_function(public_api: Any, relevant_args: Any, *args: Any, **kwa
     except BaseException as error:
         hide_frame(error)
         raise
-    if _complete.get(id(public_api)) is not sys._getframe(1).f_globals:
+    if complete.get(id(public_api)) is not sys._getframe(1).f_globals:
         with internal_errors.contained():
             public_api, args, kwargs = _as_called(public_api, sys._getframe(1), args, kwargs)
     try:
@@ -106,7 +115,7 @@ def _as_called(function: Any, caller: FrameType, args: Any, kwargs: dict[str, An
             named = code.co_varnames[given : code.co_argcount + code.co_kwonlyargcount]
             missing = [name for name in named if name not in kwargs]
         if not missing and originals.is_operator(function):
-            _complete[id(function)] = caller.f_globals
+            complete[id(function)] = caller.f_globals
     return originals.Call(original, args, kwargs | {name: caller.f_locals[name] for name in missing})
 
 
