@@ -73,7 +73,7 @@ static inline PyObject *run_directly(const Interception *i, Original original, P
     Call call = {i->flags, i->function, values, given, keywords};
     if (!h || !call.flags || (keywords && needs_preparing(&call)) || !take_mode_off(h))
         return PyErr_Occurred() ? NULL : original(i, &call);
-    if (!are_plain(h, values, count_of(&call), 0)) {
+    if (call.flags != h->query && !are_plain(h, values, count_of(&call), 0)) {
         put_mode_back(h);
         return original(i, &call);
     }

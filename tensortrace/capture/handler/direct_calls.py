@@ -14,12 +14,14 @@ from types import (
 from typing import Any
 
 import torch
+from torch._ops import OpOverload, OpOverloadPacket
 from torch.overrides import TorchFunctionMode
 
 from tensortrace.capture.recorder import op_flags
 from tensortrace.support import internal_errors
 
 _BUILT_IN = (BuiltinFunctionType, MethodDescriptorType, MethodWrapperType, WrapperDescriptorType)
+_REGISTERED = (OpOverload, OpOverloadPacket)
 _METHODS = vars(torch._C.TensorBase)
 _MODULES = frozenset({"torch", *(f"torch._C.{name}" for name in ("_nn", "_fft", "_linalg", "_special"))})
 _OPERATORS = {
@@ -38,7 +40,7 @@ _OPERATORS = {
 
 def intercept(handler: Any, function: Any) -> None:
     """Only for a function that has come to the mode, which shows that its calls do."""
-    flags = op_flags.known.get(function) if type(function) in _BUILT_IN else None
+    flags = op_flags.known.get(function) if issubclass(type(function), _BUILT_IN + _REGISTERED) else None
     if flags and not flags.needs_preparing:
         for target in _targets_of(function):
             handler.intercept(target, flags, function)
@@ -47,6 +49,9 @@ def intercept(handler: Any, function: Any) -> None:
 @cache
 def _targets_of(function: Any) -> list[Any]:
     name = function.__name__
+    if isinstance(function, _REGISTERED):  # The profiler's come round every batch and every step.
+        inner = vars(function).get("_op")
+        return [inner] if name.startswith("_record_function") and type(inner) is BuiltinFunctionType else []
     if type(function) is BuiltinFunctionType:
         return [function] if function.__module__ in _MODULES or function is torch._C._set_grad_enabled else []
     if name == "__get__":

@@ -20,6 +20,7 @@ from torch.compiler import is_dynamo_compiling
 from tensortrace.capture.hooks.wrap import stand_in_for
 from tensortrace.capture.mode import compile_bypass, mode_stack
 from tensortrace.capture.mode.dynamo_skip import transparent
+from tensortrace.capture.recorder.op_flags import OpFlags
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.lineage.store.packing import Packed
@@ -58,7 +59,7 @@ def install(patches: Patches, recorder: Recorder) -> None:
 
 
 def _shortened(recorder: Recorder, update: Callable[..., Any], name: str) -> Callable[..., Any]:
-    passed: set[int] = set()
+    passed, flags = set[int](), OpFlags(name)
 
     @transparent
     @wraps(update)
@@ -78,7 +79,7 @@ def _shortened(recorder: Recorder, update: Callable[..., Any], name: str) -> Cal
         with internal_errors.contained():
             if is_repeat:
                 with recorder.paused():
-                    _record(recorder, name, recorder.mode.locate(sys._getframe(1)), *args[:2])
+                    _record(recorder, flags, recorder.mode.locate(sys._getframe(1)), *args[:2])
             elif (signature := _signature(recorder, args, kwargs)) is not None:
                 if len(passed) > _MOST_SIGNATURES:
                     passed.clear()
@@ -106,10 +107,7 @@ def _signature(recorder: Recorder, args: Any, kwargs: Any) -> int | None:
     return hash(tuple(metas))
 
 
-def _record(recorder: Recorder, name: str, place: CallPoint, parameters: Any, gradients: Any) -> None:
-    tensors, op_id = recorder.tensors, 0
-    for parameter, gradient in zip(parameters, gradients, strict=True):
-        before, given = tensors.version(parameter), tensors.version(gradient)
-        if before and given:
-            op_id = recorder.write(name, place.number, (before, given), (parameter,), outputs=before[2:])
-    recorder.fold_if_due(op_id)
+def _record(recorder: Recorder, flags: OpFlags, place: CallPoint, parameters: Any, gradients: Any) -> None:
+    note_result = recorder.mode.note_result
+    for arguments in zip(parameters, gradients, strict=True):
+        note_result(flags, place, arguments, None, arguments[0])
