@@ -59,7 +59,7 @@ static int is_outside_jit(Handler *h, PyObject *place) {
 static PyObject *returned(Handler *h, const Call *call, PyObject *place, PyObject *result) {
     if (!has_nothing_to_record(h, call, result) && !PyErr_Occurred()) {
         PyFrameObject *frame = place ? NULL : PyEval_GetFrame();
-        place = frame ? place_of(h, frame, 0) : Py_XNewRef(place);
+        place = frame ? place_of(h, frame, call->is_dispatched) : Py_XNewRef(place);
         if (place && is_outside_jit(h, place))
             note_result(h, call, place, result);
         Py_XDECREF(place);
@@ -69,12 +69,16 @@ static PyObject *returned(Handler *h, const Call *call, PyObject *place, PyObjec
     return result;
 }
 
-static PyObject *call_and_record(Handler *h, const Call *call, PyFrameObject *frame, int is_dispatched,
-                                 PyObject *args, PyObject *kwargs) {
+/* We have no frame, so a built-in's warnings already point at the caller. An idle dropout gives none. */
+static int needs_stand_in(Handler *h, const Call *call) {
+    return call->flags != h->query && (call->is_dispatched || PyFunction_Check(call->function)) &&
+           !(HAS(call->flags, may_do_nothing) && keyword_of(call, names.training) == Py_False);
+}
+
+static PyObject *call_and_record(Handler *h, const Call *call, PyFrameObject *frame, PyObject *args,
+                                 PyObject *kwargs) {
     PyObject *place = NULL;
-    /* We have no frame, so a built-in's warnings already point at the caller. */
-    if (call->flags != h->query && (is_dispatched || PyFunction_Check(call->function)) &&
-        !(place = place_of(h, frame, is_dispatched)) && !is_contained(h))
+    if (needs_stand_in(h, call) && !(place = place_of(h, frame, call->is_dispatched)) && !is_contained(h))
         return NULL;
     PyObject *result = place ? CALL(SLOT(place, call), call->function, args, kwargs ? kwargs : Py_None)
                              : PyObject_Call(call->function, args, kwargs);
@@ -103,7 +107,8 @@ static PyObject *values_of(Call *call, PyObject *args, PyObject *kwargs) {
     for (Py_ssize_t n = 0; values && named && n < given + named; n++) {
         if (n < given) {
             PyTuple_SET_ITEM(values, n, Py_NewRef(PyTuple_GET_ITEM(args, n)));
-        } else if (call->keywords && PyDict_Next(kwargs, &position, &keyword, &value) && PyUnicode_Check(keyword)) {
+        } else if (call->keywords && PyDict_Next(kwargs, &position, &keyword, &value) &&
+                   PyUnicode_Check(keyword)) {
             PyTuple_SET_ITEM(values, n, Py_NewRef(value));
             PyTuple_SET_ITEM(call->keywords, n - given, Py_NewRef(keyword));
         } else {
@@ -136,8 +141,9 @@ static PyObject *handle(PyObject *self, PyObject *const *given, size_t flagged_c
     PyFrameObject *frame = is_ordinary ? PyEval_GetFrame() : NULL;
     PyObject *code = frame ? (PyObject *)PyFrame_GetCode(frame) : NULL;
     PyObject **dispatchers = &PyTuple_GET_ITEM(h->dispatchers, 0); /* Ours, and then the two slow ones. */
+    call.is_dispatched = code == dispatchers[0];
     if (is_query || (code && code != dispatchers[1] && code != dispatchers[2]))
-        result = call_and_record(h, &call, frame, code == dispatchers[0], given[2], kwargs);
+        result = call_and_record(h, &call, frame, given[2], kwargs);
     else if (is_contained(h))
         result = PyObject_Vectorcall(h->reference, given, flagged_count, keywords);
     Py_XDECREF(code);

@@ -1,8 +1,8 @@
 /* The common case of RecordingMode.__torch_function__, which is the reference and gets every other case.
  *
- * It uses CPython's API alone, and is given all that it knows of PyTorch by compiled.py. It adds nothing to
- * the call tree or to the tables of metadata: whatever is new goes to Python once, and is known afterwards.
- * A function that returns NULL with no error set says "leave this to Python".
+ * It uses CPython's API alone, and is given all that it knows of PyTorch by compiled.py and direct_calls.py.
+ * It adds nothing to the call tree or to the tables of metadata: whatever is new goes to Python once, and is
+ * known afterwards. A function that returns NULL with no error set says "leave this to Python".
  */
 
 #define PY_SSIZE_T_CLEAN

@@ -20,6 +20,8 @@ from tensortrace.support import internal_errors
 from tensortrace.support.handler_choice import compiled_handler_type
 
 _TENSOR_PROPERTIES = ("_base", "device", "dtype", "is_cpu", "is_leaf", "requires_grad", "shape")
+_CONSTANTS = (..., torch.contiguous_format, torch.strided)
+"""A record has only the class of such an argument."""
 
 
 def handler_for(mode: Any) -> Any:
@@ -73,6 +75,7 @@ def handler_for(mode: Any) -> Any:
         uint8=torch.uint8,
         array_type=numpy.ndarray,
         described_arrays=arguments.described_arrays,
+        described_kinds={id(type(value)): arguments.describe(value) for value in _CONSTANTS},
         on_cpu=metadata.on_cpu,
         by_device=metadata.by_device,
         is_tracing=torch._C._is_tracing,

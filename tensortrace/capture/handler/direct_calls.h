@@ -6,10 +6,10 @@
  */
 
 typedef struct {
-    PyObject *target; /* A function, method, class or attribute. It is kept for good, and so is its place here. */
-    PyObject *flags;
+    PyObject *target;   /* A function, method, class or attribute. It stays in the table for good. */
+    PyObject *flags;    /* NULL while the target is not intercepted. */
     PyObject *function; /* What PyTorch would hand to the mode. For a constructor, what notes it in Python. */
-    vectorcallfunc call;
+    vectorcallfunc call; /* What stood in the place of ours. */
     PyGetSetDef *attribute, our_attribute;
 } Interception;
 
@@ -54,11 +54,13 @@ static int are_plain(Handler *h, PyObject *const *values, Py_ssize_t count, int 
         if (PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE))
             return 0;
         if (PyTuple_Check(value) || PyList_Check(value)) {
-            if (depth == DEEPEST_ARGUMENT || !are_plain(h, PySequence_Fast_ITEMS(value), Py_SIZE(value), depth + 1))
+            PyObject **items = PySequence_Fast_ITEMS(value);
+            if (depth == DEEPEST_ARGUMENT || !are_plain(h, items, Py_SIZE(value), depth + 1))
                 return 0;
         } else if (PySlice_Check(value)) {
             PySliceObject *slice = (PySliceObject *)value;
-            if (!are_plain(h, (PyObject *[]){slice->start, slice->stop, slice->step}, 3, depth))
+            PyObject *bounds[] = {slice->start, slice->stop, slice->step};
+            if (depth == DEEPEST_ARGUMENT || !are_plain(h, bounds, 3, depth + 1))
                 return 0;
         }
     }
@@ -71,7 +73,9 @@ static inline PyObject *run_directly(const Interception *i, Original original, P
                                      Py_ssize_t given, PyObject *keywords) {
     Handler *h = intercepting;
     Call call = {i->flags, i->function, values, given, keywords};
-    if (!h || !call.flags || (keywords && needs_preparing(&call)) || !take_mode_off(h))
+    if (!h || !call.flags || PyErr_Occurred() || (keywords && needs_preparing(&call)))
+        return original(i, &call);
+    if (!take_mode_off(h))
         return PyErr_Occurred() ? NULL : original(i, &call);
     if (call.flags != h->query && !are_plain(h, values, count_of(&call), 0)) {
         put_mode_back(h);
@@ -236,7 +240,8 @@ static void release(Handler *h) {
 /* Whether calls of the target come to this handler from now on. */
 static int intercept(Handler *h, PyObject *target, PyObject *flags, PyObject *function, int is_constructor) {
     Interception *i = interception_of(target);
-    if (h->is_released || (intercepting && intercepting != h) || (!i->target && intercepted_count == MOST_INTERCEPTED))
+    int is_full = !i->target && intercepted_count == MOST_INTERCEPTED;
+    if (is_full || h->is_released || (intercepting && intercepting != h))
         return 0;
     if (!intercepting)
         intercepting = (Handler *)Py_NewRef(h);

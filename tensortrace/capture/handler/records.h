@@ -58,6 +58,8 @@ static PyObject *pack(Handler *h, PyObject *value, PyObject *place, enum Use use
     if (use == SIZES && is_sequence && Py_SIZE(value) <= LONGEST_SEQUENCE)
         return pack_sequence(h, value, place, SIZES);
     PyObject *known = IS_A(value, h->array_type) ? described(h, value) : version_of(h, value);
+    if (!known && !PyErr_Occurred())
+        known = look_up(h->described_kinds, PyLong_FromVoidPtr(Py_TYPE(value)));
     if (known || PyErr_Occurred())
         return known;
     return use == SIZES ? CALL(h->pack_one, value, place) : CALL(h->pack_datum, value, place, Py_False);
@@ -146,9 +148,17 @@ static PyObject *place_in_graph(Handler *h, PyObject *const *results, Py_ssize_t
     return PyErr_Occurred() ? NULL : is_leaf ? Py_NewRef(h->leaf) : PyObject_CallNoArgs(h->next_node);
 }
 
+/* Entry(tensor), without the call of an __init__ that does nothing. */
+static PyObject *new_entry(Handler *h, PyObject *tensor) {
+    PyTypeObject *type = (PyTypeObject *)h->entry_type;
+    PyObject *args = PyTuple_Pack(1, tensor), *entry = args ? type->tp_new(type, args, NULL) : NULL;
+    Py_XDECREF(args);
+    return untracked(entry);
+}
+
 static int put(Handler *h, PyObject *tensor, PyObject *id, Py_ssize_t position, PyObject *meta) {
     PyObject *entry = NULL, *number = NULL, *key = NULL;
-    int is_put = (entry = untracked(PyObject_CallOneArg(h->entry_type, tensor))) &&
+    int is_put = (entry = new_entry(h, tensor)) &&
                  (number = PyLong_FromSsize_t(position)) && (key = PyLong_FromVoidPtr(tensor)) &&
                  (SLOT(entry, version) = untracked(PyTuple_Pack(3, id, number, meta))) &&
                  PyDict_SetItem(h->entries, key, entry) == 0;

@@ -5,21 +5,19 @@
 
 /* The keywords of Handler(). */
 #define GIVEN(X) \
-    X(mode) X(reference) X(note_result) X(note_failure) X(note_direct_failure) X(report) \
-    X(known_flags) X(query) \
-    X(recorder) X(ids) X(records) X(pack_one) X(pack_datum) X(fold_if_due) \
+    X(mode) X(reference) X(note_result) X(note_failure) X(note_direct_failure) X(report) X(known_flags) \
+    X(query) X(recorder) X(ids) X(records) X(pack_one) X(pack_datum) X(fold_if_due) \
     X(entries) X(watched_entries) X(idle_entries) X(entry_type) \
     X(locate) X(add_place) X(child_context) X(enter_module) \
     X(roots) X(first_thread) X(dispatchers) X(complete_operators) X(call_code) X(inner_call_code) \
-    X(flags_type) X(node_type) X(place_type) X(recorder_type) \
-    ATTRIBUTES(X) \
+    X(flags_type) X(node_type) X(place_type) X(recorder_type) ATTRIBUTES(X) \
     X(tensor_type) X(parameter_type) X(size_type) X(dtype_type) X(device_type) X(array_type) X(uint8) \
-    X(on_cpu) X(by_device) X(described_arrays) X(sequence_tag) X(slice_tag) X(leaf) \
+    X(on_cpu) X(by_device) X(described_arrays) X(described_kinds) X(sequence_tag) X(slice_tag) X(leaf) \
     X(is_tracing) X(next_node) X(has_mode) X(pop_mode) X(push_mode)
 
 #define NAMES(X) \
     X(__self__) X(__torch_function__) X(_stacklevel) X(dim) X(dtype) X(f_trace) X(inplace) \
-    X(is_floating_point) X(out) X(self) X(shape)
+    X(is_floating_point) X(out) X(self) X(shape) X(training)
 
 /* The slots of our own classes, which are read by their offsets. */
 #define SLOTS(X) \
@@ -28,8 +26,7 @@
     X(flags_type, needs_preparing) X(flags_type, only_adopts) X(flags_type, takes_data) \
     X(flags_type, writes) X(node_type, has_one_caller) X(node_type, places) X(entry_type, version) \
     X(place_type, call) X(place_type, children) X(place_type, modules) X(place_type, number) \
-    X(place_type, is_outside_jit) \
-    X(recorder_type, fold_at) X(recorder_type, needs_checks)
+    X(place_type, is_outside_jit) X(recorder_type, fold_at) X(recorder_type, needs_checks)
 
 #define FIELD(field) PyObject *field;
 static struct { NAMES(FIELD) } names;
@@ -51,6 +48,7 @@ typedef struct {
     PyObject *const *values; /* The positional ones, and then those of the keywords. */
     Py_ssize_t given;        /* How many are positional. */
     PyObject *keywords;      /* A tuple, or NULL. */
+    int is_dispatched;       /* It is written in Python, and came through our dispatcher. */
 } Call;
 
 /* A record's positions, as in lineage/store/packing.py. */
@@ -60,7 +58,7 @@ enum { LONGEST_SEQUENCE = 4 };
 enum { LONGEST_TEXT = 40, DEEPEST_STACK = 400 };
 
 #define GET(object, attribute) PyObject_GetAttr((PyObject *)(object), names.attribute)
-#define READ(object, attribute) h->getters.attribute->get((PyObject *)(object), h->getters.attribute->closure)
+#define READ(object, name) h->getters.name->get((PyObject *)(object), h->getters.name->closure)
 #define IS_A(object, type) ((PyObject *)Py_TYPE(object) == (type))
 #define CALL(function, ...) PyObject_CallFunctionObjArgs(function, __VA_ARGS__, NULL)
 #define SLOT(object, slot) (*(PyObject **)((char *)(object) + offsets.slot))
@@ -91,10 +89,14 @@ static Py_ssize_t count_of(const Call *call) {
     return call->given + (call->keywords ? PyTuple_GET_SIZE(call->keywords) : 0);
 }
 
+static PyObject *keyword_at(const Call *call, Py_ssize_t position) {
+    return PyTuple_GET_ITEM(call->keywords, position - call->given);
+}
+
 /* Borrowed. None if it is not given. */
 static PyObject *keyword_of(const Call *call, PyObject *name) {
     for (Py_ssize_t n = call->given; n < count_of(call); n++) {
-        PyObject *keyword = PyTuple_GET_ITEM(call->keywords, n - call->given);
+        PyObject *keyword = keyword_at(call, n);
         if (keyword == name || (!PyUnicode_CHECK_INTERNED(keyword) && !PyUnicode_Compare(keyword, name)))
             return call->values[n];
     }
@@ -111,7 +113,7 @@ static int unpack(const Call *call, PyObject **args, PyObject **kwargs) {
         if (n < call->given)
             PyTuple_SET_ITEM(*args, n, Py_NewRef(call->values[n]));
         else
-            is_made = !PyDict_SetItem(*kwargs, PyTuple_GET_ITEM(call->keywords, n - call->given), call->values[n]);
+            is_made = PyDict_SetItem(*kwargs, keyword_at(call, n), call->values[n]) == 0;
     }
     if (!is_made) {
         Py_CLEAR(*args);

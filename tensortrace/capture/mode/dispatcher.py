@@ -40,7 +40,9 @@ def handle_torch_function(public_api: Any, relevant_args: Any, *args: Any, **kwa
     if is_dynamo_compiling():
         return _original(public_api, relevant_args, *args, **kwargs)
     try:
-        if (fast := compiled) and (result := fast.dispatch(public_api, relevant_args, args, kwargs)) is not fast:
+        if (fast := compiled) and (
+            result := fast.dispatch(public_api, relevant_args, args, kwargs)
+        ) is not fast:
             return result
     except BaseException as error:
         failed_calls.add((sys._getframe(1).f_code, sys._getframe(1).f_lasti))

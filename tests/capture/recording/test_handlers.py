@@ -49,6 +49,7 @@ def arguments_of_every_kind():
     for training in (False, True):
         F.dropout(x, 0.5, training), F.dropout(x, 0.0, training), F.dropout(x, 0.5, training, inplace=True)
     x[0] = 2
+    x.clone(memory_format=torch.contiguous_format), torch.ones(1, layout=torch.strided), x[..., 0]
 
 
 def several_results():
