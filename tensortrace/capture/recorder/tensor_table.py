@@ -17,6 +17,7 @@ from tensortrace.support.garbage import collector_paused
 
 # Before that, a tensor that only a graph holds can be freed under a reference that was got from a weak one.
 _REFERENCES_HOLD = torch.__version__ >= "2.10"
+_CAN_FIX_REFERENCES = hasattr(Tensor, "_fix_weakref")
 
 
 class Entry(weakref.ref[Tensor]):
@@ -122,10 +123,13 @@ class TensorTable:
         """There are none while another thread could free them."""
         if not self.can_list():
             return []
-        entries = [*self.idle.copy().values(), *self.watched.copy().values(), *self.plain.copy().values()]
+        recent, idle = [*self.watched.copy().items(), *self.plain.copy().items()], self.idle.copy()
         with collector_paused():  # The new pairs would set off several full collections.
-            newest = {id(held): (held, entry.version) for entry in entries if (held := entry()) is not None}
-        return list(newest.values())
+            newer = {key: (held, entry.version) for key, entry in recent if (held := entry()) is not None}
+            for key in newer:
+                idle.pop(key, None)
+            older = [(held, entry.version) for entry in idle.values() if (held := entry()) is not None]
+        return [*older, *newer.values()]
 
     def find(self, version: Packed) -> Tensor | None:
         return next((tensor for tensor, its in self.living() if its == version), None)
@@ -165,7 +169,7 @@ def _discard(table: dict[int, Entry], key: int, entry: Entry) -> None:
 
 def _marks(tensor: Tensor) -> tuple[int, Any]:
     # Older releases hand a Python object over to C++, and have to be told when it is taken back.
-    if hasattr(tensor, "_fix_weakref"):
+    if _CAN_FIX_REFERENCES:
         tensor._fix_weakref()
     try:
         return tensor._cdata, weakref.ref(tensor.untyped_storage())

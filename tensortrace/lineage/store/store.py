@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tensortrace.lineage.records import Op, Site
 from tensortrace.lineage.store.folding import WORK_PER_SLICE, Folding, Job
-from tensortrace.lineage.store.packing import Packed, Record, inputs_of, unpack
+from tensortrace.lineage.store.packing import NAME, Packed, Record, inputs_of, unpack
 
 _FEWEST_EPOCHS = 4
 _LONGEST_EPOCH = 25_000
@@ -181,6 +181,8 @@ class Operations(Mapping[int, Op]):
 
     def __init__(self, records: Mapping[int, Record], site_of: Callable[[int], Site]) -> None:
         self.records, self._site_of = records, site_of
+        self._ids_by_name: Mapping[str, list[int]] = {}
+        self._indexed_before = 0
 
     def __getitem__(self, op_id: int) -> Op:
         record = self.records[op_id]
@@ -197,12 +199,18 @@ class Operations(Mapping[int, Op]):
 
     def named(self, names: frozenset[str], before: int) -> Iterator[Op]:
         """The operations with one of these names, newest first. Only those are unpacked."""
-        matches = [
-            op_id
-            for op_id, record in dict(self.records).items()
-            if op_id < before and (record.name if isinstance(record, Op) else record[0]) in names
-        ]
-        return (op for op_id in sorted(matches, reverse=True) if (op := self.get(op_id)))
+        if before > self._indexed_before:  # One diagnosis asks several times.
+            self._ids_by_name, self._indexed_before = _ids_by_name(dict(self.records)), before
+        matches = [op_id for name in names for op_id in self._ids_by_name.get(name, ()) if op_id < before]
+        # A fold may have dropped one since, or made a gap of it.
+        return (op for op in map(self.get, sorted(matches, reverse=True)) if op and op.name in names)
+
+
+def _ids_by_name(records: Mapping[int, Any]) -> Mapping[str, list[int]]:
+    ids = defaultdict(list)
+    for op_id, record in records.items():
+        ids[record[NAME] if type(record) is tuple else record.name].append(op_id)
+    return ids
 
 
 def operations_named(ops: Mapping[int, Op], names: frozenset[str], before: int) -> Iterator[Op]:
