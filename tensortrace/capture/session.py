@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 from functools import partial
 from typing import ClassVar
 
@@ -136,3 +137,11 @@ class Session:
         remove_mode(self.recorder.mode)
         self._patches.undo()
         self.recorder.places.leave_frames()
+
+
+@atexit.register
+def _unhook_at_exit() -> None:
+    """A finaliser can call PyTorch after Python has emptied our modules."""
+    with mode_stack.lock:
+        if Session.running:
+            Session.running._unhook()

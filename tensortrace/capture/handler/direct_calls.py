@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from types import (
     BuiltinFunctionType,
@@ -15,10 +16,9 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload, OpOverloadPacket
-from torch.overrides import TorchFunctionMode
 
 from tensortrace.capture.recorder import op_flags
-from tensortrace.support import internal_errors
+from tensortrace.capture.recorder.recorder import marks_of
 
 _BUILT_IN = (BuiltinFunctionType, MethodDescriptorType, MethodWrapperType, WrapperDescriptorType)
 _REGISTERED = (OpOverload, OpOverloadPacket)
@@ -36,6 +36,12 @@ _OPERATORS = {
     **{name: (f"__{name}__",) for name in ("ge", "gt", "le", "lt", "ne")},
 }
 """PyTorch hands these to a mode under a method's name."""
+_REFUSAL = re.compile(
+    r"^[\w.]+\(\)( received an invalid | got | missing \d| takes )"
+    r"|^\w+\(\): argument '\w+' (\(position |must be .*, not )"
+    r"|^(keywords must be|invalid keyword arguments|descriptor '|unbound method )"
+)
+"""What PyTorch's parser of arguments says, or Python before it."""
 
 
 def intercept(handler: Any, function: Any) -> None:
@@ -67,20 +73,6 @@ def note_failure(
     mode: Any, error: BaseException, function: Any, args: Any, kwargs: Any, frame: FrameType
 ) -> None:
     """A call whose arguments PyTorch refuses would not have come to the mode, and is no operation."""
-    with internal_errors.contained():
-        if not isinstance(error, TypeError) or _takes(function, args, kwargs or {}):
-            mode.note_failure(error, function, args, kwargs, frame)
-
-
-class _RunsNothing(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> None:
-        return None
-
-
-def _takes(function: Any, args: Any, kwargs: Any) -> bool:
-    try:
-        with _RunsNothing():
-            function(*args, **kwargs)
-    except TypeError:
-        return False
-    return True
+    is_from_here = type(error) is TypeError and error.__traceback__ is None
+    if not (is_from_here and _REFUSAL.search(marks_of(error)[2])):
+        mode.note_failure(error, function, args, kwargs, frame)

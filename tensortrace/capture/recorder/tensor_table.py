@@ -170,7 +170,7 @@ def _discard(table: dict[int, Entry], key: int, entry: Entry) -> None:
 def _marks(tensor: Tensor) -> tuple[int, Any]:
     # Older releases hand a Python object over to C++, and have to be told when it is taken back.
     if _CAN_FIX_REFERENCES:
-        tensor._fix_weakref()
+        tensor._fix_weakref()  # type: ignore[attr-defined]
     try:
         return tensor._cdata, weakref.ref(tensor.untyped_storage())
     except (RuntimeError, NotImplementedError):  # Sparse and wrapped tensors have no storage.

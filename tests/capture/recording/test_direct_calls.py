@@ -3,6 +3,7 @@
 import ctypes
 import operator
 import os
+import random
 import threading
 import warnings
 from contextlib import nullcontext, suppress
@@ -155,6 +156,55 @@ def test_refused_arguments_give_the_same_error_and_no_operation(misuse):
     with tensortrace.trace():
         X.clone().mul_(1)
     assert names(assert_unchanged(misuse, raises=TypeError).graph) == []
+
+
+def test_both_handlers_record_the_same_wrong_calls(monkeypatch):
+    functions = [
+        torch.add,
+        torch.cat,
+        torch.full,
+        torch.tensor,
+        torch.sum,
+        torch.arange,
+        nn.functional.linear,
+    ]
+    functions += [
+        getattr(torch.Tensor, name) for name in ("view", "to", "permute", "float", "size", "expand")
+    ]
+    values = [X, X, 2, -1, 1.5, "a", None, (2, 3), (2, 1.5), [X, 1], [1.5], torch.int64, np.ones(2), {}]
+    choose, calls = random.Random(0), []
+    for _ in range(1500):
+        named = choose.sample(["dim", "dtype", "size", "input", "bias"], choose.choice([0, 0, 1]))
+        args = choose.choices([[], [X], [X]])[0] + choose.choices(values, k=choose.randrange(3))
+        calls.append((choose.choice(functions), args, {name: choose.choice(values) for name in named}))
+    failures = []
+    for handler in ("python", "compiled"):
+        monkeypatch.setenv(HANDLER_VARIABLE, handler)
+        with tensortrace.trace() as trace, warnings.catch_warnings(action="ignore"):
+            for function, args, kwargs in calls:
+                with suppress(Exception):
+                    function(*args, **kwargs)
+        ops = internal.history_of(trace).in_order()
+        failures.append([(op.name, op.error) for op in ops if op.error and op.name != "index"])
+    assert failures[0] == failures[1]
+    assert sum(error.startswith("TypeError") for _, error in failures[0]) > 10
+
+
+def test_a_finaliser_can_run_while_a_call_is_refused():
+    sums = []
+
+    class Garbage:
+        def __del__(self):
+            sums.append(X.sum())
+
+    with tensortrace.trace():
+        for _ in range(3000):
+            garbage = Garbage()
+            garbage.itself = garbage
+            with suppress(TypeError):
+                torch.add(X)
+    assert sums
+    assert set(map(float, sums)) == {6}
 
 
 def test_a_type_error_from_inside_is_an_operation_that_ran_once():

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import torch._dynamo
+from capture.transparency.processes import run_python
 from torch import nn
 
 import tensortrace
@@ -109,3 +110,21 @@ assert gc.isenabled()
 def test_a_stop_does_not_deadlock_with_the_collector():
     run = subprocess.run([sys.executable, "-c", STOP_AMID_THREADS], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def test_a_late_finaliser_can_call_pytorch_under_a_trace_that_never_stopped(tmp_path):
+    result = run_python(
+        tmp_path,
+        """
+        import os, numpy, torch, tensortrace
+
+        class Late:
+            def __del__(self, convert=torch.from_numpy, array=numpy.ones(2), write=os.write):
+                write(1, b"%d" % (convert(array) + 1).sum().item())
+
+        tensortrace.trace().start()
+        torch.ones(1) + 1
+        os.late = Late()
+        """,
+    )
+    assert (result.stdout, result.stderr) == ("4", "")
