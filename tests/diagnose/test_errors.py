@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 import tensortrace
+from tensortrace.support.handler_choice import HANDLER_VARIABLE
 
 
 def test_error_unrelated_to_tensors_gets_nothing(failing):
@@ -47,7 +48,8 @@ def test_tensor_from_before_recording_has_no_invented_origin(failing):
     assert [operand.name for operand in finding.operands if operand.odd] == ["old"]
 
 
-def test_constructor_called_through_an_alias_is_found_in_the_source(failing):
+def test_constructor_called_through_an_alias_is_found_in_the_source(failing, monkeypatch):
+    monkeypatch.setenv(HANDLER_VARIABLE, "python")  # The compiled one sees the call itself.
     layer, DoubleTensor = nn.Linear(2, 1), torch.DoubleTensor
     with failing() as recording:
         data = DoubleTensor([[1, 2]])
