@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, TypeAlias
 
 from tensortrace.compare.align_runs import Alignment, CallKey, Run
@@ -12,6 +11,8 @@ from tensortrace.lineage.records import Location, Meta, Op, Version
 
 Property: TypeAlias = Literal["device", "dtype", "shape"]
 _PROPERTIES: tuple[Property, ...] = ("device", "dtype", "shape")
+_Outcome: TypeAlias = tuple[bool, tuple[Meta, ...]]
+"""Whether a call returned, and its results, or its operands if it raised. A run has few distinct ones."""
 
 
 @dataclass(frozen=True)
@@ -46,47 +47,48 @@ class Difference:
 
 def first_differences(alignment: Alignment) -> list[Difference]:
     """At most one for each property, in the order of the bad run."""
-    found, uneven = [], dict(filter(partial(_is_uneven, alignment), alignment.pairs.items()))
+    found = []
+    firsts = [pair for places in alignment.pairs.items() for pair in _first_clashes(alignment, *places)]
     for kind in _PROPERTIES:
-        if first := min(
-            _candidates(alignment, uneven, kind), key=lambda candidate: candidate[1].id, default=None
-        ):
-            found.append(_difference(alignment, kind, *first))
+        if candidates := [(good, bad) for clash, good, bad in firsts if clash == kind]:
+            found.append(_difference(alignment, kind, *min(candidates, key=lambda pair: pair[1].id)))
     return sorted(found, key=lambda difference: difference.bad.op.id)
 
 
-def _is_uneven(alignment: Alignment, pair: tuple[CallKey, CallKey]) -> bool:
-    """At most places, all calls of both runs give the same."""
-    calls = alignment.bad.calls[pair[0]] + alignment.good.calls[pair[1]]
-    if any(op.error or len(op.outputs) != 1 for op in calls):
-        return True
-    return len({op.outputs[0].meta for op in calls}) > 1
-
-
-def _candidates(
-    alignment: Alignment, pairs: dict[CallKey, CallKey], kind: Property
-) -> Iterator[tuple[Op, Op]]:
-    """For each place, the first pair of calls that differ by more than the number of steps explains."""
-    shortened = alignment.good.shortened or alignment.bad.shortened
-    for bad_place, good_place in pairs.items():
-        goods, bads = alignment.good.calls[good_place], alignment.bad.calls[bad_place]
-        in_step = len(goods) == len(bads) and not shortened
-        seen_good, seen_bad = ({_values(op, kind) for op in ops} for ops in (goods, bads))
+def _first_clashes(
+    alignment: Alignment, bad_place: CallKey, good_place: CallKey
+) -> Iterator[tuple[Property, Op, Op]]:
+    """For each property, the first pair of calls that differ by more than the number of steps explains."""
+    goods, bads = alignment.good.calls[good_place], alignment.bad.calls[bad_place]
+    good_outcomes, bad_outcomes = list(map(_outcome, goods)), list(map(_outcome, bads))
+    in_step = len(goods) == len(bads) and not (alignment.good.shortened or alignment.bad.shortened)
+    distinct = set(good_outcomes), set(bad_outcomes)
+    for kind in _PROPERTIES:
+        values = {outcome: _values(outcome, kind) for outcomes in distinct for outcome in outcomes}
+        seen_good, seen_bad = ({values[outcome] for outcome in outcomes} for outcomes in distinct)
+        if len(seen_good | seen_bad) == 1:
+            continue
         # A good run that stopped early had no chance to meet a short last batch or a longer sequence.
         last = len(goods) if kind == "shape" and not alignment.bad.history.findings else None
         for call, bad in enumerate(bads[:last]):
-            good = goods[min(call, len(goods) - 1)]
-            familiar = _values(bad, kind) in seen_good and (
-                kind == "shape" or _values(good, kind) in seen_bad
-            )
-            if (in_step or not familiar) and _clash(_compared(good, bad), kind):
-                yield good, bad
+            paired = min(call, len(goods) - 1)
+            good_values, bad_values = values[good_outcomes[paired]], values[bad_outcomes[call]]
+            familiar = bad_values in seen_good and (kind == "shape" or good_values in seen_bad)
+            if (
+                good_values != bad_values
+                and (in_step or not familiar)
+                and _clash(_compared(goods[paired], bad), kind)
+            ):
+                yield kind, goods[paired], bad
                 break
 
 
-def _values(op: Op, kind: Property) -> tuple[object, ...]:
-    versions = op.inputs if op.error else op.outputs
-    return (op.error is None, *(getattr(version.meta, kind) for version in versions))
+def _outcome(op: Op) -> _Outcome:
+    return op.error is None, tuple([version.meta for version in (op.inputs if op.error else op.outputs)])
+
+
+def _values(outcome: _Outcome, kind: Property) -> tuple[object, ...]:
+    return (outcome[0], *(getattr(meta, kind) for meta in outcome[1]))
 
 
 def _compared(good: Op, bad: Op) -> Iterator[tuple[Version, Version]]:
