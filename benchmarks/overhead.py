@@ -44,7 +44,7 @@ PEER_ROUNDS, MOST_PEER_CALLS = 5, 500
 
 
 class PassThrough(TorchFunctionMode):
-    """The floor for any recorder that is built on a function mode."""
+    """What PyTorch's hook costs before anything is recorded."""
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         return func(*args, **kwargs) if kwargs else func(*args)
