@@ -40,6 +40,7 @@ _REFUSAL = re.compile(
     r"^[\w.]+\(\)( received an invalid | got | missing \d| takes )"
     r"|^\w+\(\): argument '\w+' (\(position |must be .*, not )"
     r"|^(keywords must be|invalid keyword arguments|descriptor '|unbound method )"
+    r"|^expected Tensor as element \d+ in argument \d"
 )
 """What PyTorch's parser of arguments says, or Python before it."""
 

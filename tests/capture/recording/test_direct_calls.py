@@ -138,6 +138,7 @@ def test_a_redispatch_skips_one_call_and_no_more(has_mode):
         lambda: torch.add(X),
         lambda: torch.add(X, X, wrong=1),
         lambda: torch.add(X, X, **{1: 2}),
+        lambda: torch.cat([X, 1]),
         lambda: X.view("a"),
         lambda: X.tanh(1),
         lambda: X.tanh(dim=1),
@@ -154,7 +155,7 @@ def test_a_redispatch_skips_one_call_and_no_more(has_mode):
 )
 def test_refused_arguments_give_the_same_error_and_no_operation(misuse):
     with tensortrace.trace():
-        X.clone().mul_(1)
+        torch.cat([X, X]).mul_(1)
     assert names(assert_unchanged(misuse, raises=TypeError).graph) == []
 
 
@@ -173,6 +174,8 @@ def test_both_handlers_record_the_same_wrong_calls(monkeypatch):
     ]
     values = [X, X, 2, -1, 1.5, "a", None, (2, 3), (2, 1.5), [X, 1], [1.5], torch.int64, np.ones(2), {}]
     choose, calls = random.Random(0), []
+    with tensortrace.trace():
+        torch.cat([X, X])  # No call below fits it, and only one that has come to the mode is taken directly.
     for _ in range(1500):
         named = choose.sample(["dim", "dtype", "size", "input", "bias"], choose.choice([0, 0, 1]))
         args = choose.choices([[], [X], [X]])[0] + choose.choices(values, k=choose.randrange(3))
