@@ -48,9 +48,9 @@ class Difference:
 def first_differences(alignment: Alignment) -> list[Difference]:
     """At most one for each property, in the order of the bad run."""
     found = []
-    firsts = [pair for places in alignment.pairs.items() for pair in _first_clashes(alignment, *places)]
+    firsts = [first for places in alignment.pairs.items() for first in _first_clashes(alignment, *places)]
     for kind in _PROPERTIES:
-        if candidates := [(good, bad) for clash, good, bad in firsts if clash == kind]:
+        if candidates := [(good, bad) for its_kind, good, bad in firsts if its_kind == kind]:
             found.append(_difference(alignment, kind, *min(candidates, key=lambda pair: pair[1].id)))
     return sorted(found, key=lambda difference: difference.bad.op.id)
 
@@ -74,11 +74,7 @@ def _first_clashes(
             paired = min(call, len(goods) - 1)
             good_values, bad_values = values[good_outcomes[paired]], values[bad_outcomes[call]]
             familiar = bad_values in seen_good and (kind == "shape" or good_values in seen_bad)
-            if (
-                good_values != bad_values
-                and (in_step or not familiar)
-                and _clash(_compared(goods[paired], bad), kind)
-            ):
+            if (in_step or not familiar) and _clash(_compared(goods[paired], bad), kind):
                 yield kind, goods[paired], bad
                 break
 
