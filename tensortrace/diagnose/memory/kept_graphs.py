@@ -20,11 +20,13 @@ from tensortrace.diagnose.silent.observed import Observed, read_source
 from tensortrace.lineage.byte_counts import in_units
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta
 
 _DIFFERENTIATES = r"\.backward\(|\bgrad\(|manual_backward\("
 _STORING = ("append", "appendleft", "extend", "add", "push", "put", "insert", "store")
 _KEEP_THE_GRAPH = ("cpu", "to", "float", "clone", "squeeze", "flatten")
+_DROP_THE_GRAPH = ("item", "detach", "tolist", "argmax")
 
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:
@@ -149,7 +151,29 @@ def list_keeps_graphs(context: Context, side: Observed) -> Candidate | None:
     Run it under `torch.no_grad()`, or collect `output.detach()`.
     """
     found = side.first("list") and read_source(context, lambda program: next(_stores(program, context), None))
-    return _account(context, side, *found) if found else None
+    return _account(context, side, *found) if found and not _is_joined_and_returned(found[0]) else None
+
+
+def _is_joined_and_returned(store: Code) -> bool:
+    """A function's own list that becomes its result, as the outputs of a recurrent loop do."""
+    if not isinstance(store.scope.node, ast.FunctionDef):
+        return False
+    holder = store.node.targets[0] if isinstance(store.node, ast.Assign) else None
+    lists, joined = {_holder(store), ast.unparse(holder) if holder else ""}, set[str]()
+
+    def is_from_join(value: Code) -> bool:
+        joins = (call for call in value.inside(ast.Call) if call.called in families.JOINS and call.node.args)
+        given = (call.at(call.node.args[0]) for call in joins)
+        is_joined = any(each.text in lists or each.statement == store for each in given)
+        is_kept = not any(call.called in _DROP_THE_GRAPH for call in value.inside(ast.Call))
+        return is_kept and (is_joined or any(name.text in joined for name in value.inside(ast.Name)))
+
+    for statement in sorted(store.scope.inside(ast.Assign, ast.Return), key=lambda each: each.node.lineno):
+        if statement.node.value and is_from_join(statement.at(statement.node.value)):
+            if isinstance(statement.node, ast.Return):
+                return True
+            joined |= {name.text for name in statement.at(statement.node.targets[0]).inside(ast.Name)}
+    return False
 
 
 def _stores(program: Program, context: Context) -> Iterator[tuple[Code, list[Code]]]:
