@@ -19,9 +19,9 @@ from scoring import CASES, Runner, case_files, read_case
 from tensortrace.commands.run_report import report_text
 from tensortrace.diagnose.dispatch import diagnose_alert, diagnose_failure
 from tensortrace.lineage.file.format import dumps, from_document, read
-from tensortrace.lineage.sources import Sources
 from tensortrace.lineage.store.store import Operations
 from tensortrace.render.text import finding_text
+from tensortrace.syntax.sources import Sources
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 NEARBY = 200

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Op, Version
-from tensortrace.lineage.sources import Sources
+from tensortrace.syntax.sources import Sources
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import Literal, NamedTuple, TypeAlias
+
+from tensortrace.syntax.location import Location
 
 Shape: TypeAlias = tuple[int | None, ...]
 
@@ -42,34 +43,6 @@ class Version(NamedTuple):
     @property
     def shape(self) -> Shape:
         return self.meta.shape or ()
-
-
-@dataclass(frozen=True, slots=True)
-class Location:
-    """A source line. ``cell`` is a notebook cell's execution count and ``cell_id`` its id."""
-
-    file: str
-    line: int
-    function: str = ""
-    source: str = ""
-    cell: int | None = None
-    cell_id: str | None = None
-    continued: str = ""
-    """The lines that follow, joined into one, if ``source`` leaves a bracket open."""
-
-    @property
-    def statement(self) -> str:
-        """The whole of it on one line."""
-        is_tight = self.source.endswith(("(", "[", "{")) or self.continued.startswith((")", "]", "}"))
-        return f"{self.source}{'' if is_tight else ' '}{self.continued}".strip()
-
-    def __str__(self) -> str:
-        if self.cell is not None:
-            return f"In[{self.cell}]:{self.line}"
-        path = PurePath(self.file)
-        # Every package has an __init__.py, so that one goes with its folder.
-        folder = f"{path.parent.name}/" if path.name.endswith("__.py") and path.parent.name else ""
-        return f"{folder}{path.name}:{self.line}"
 
 
 class SizeRead(NamedTuple):

@@ -6,7 +6,7 @@ import linecache
 
 from tensortrace.capture.source.notebook_cells import cell_ids, cell_of, line_in_cell
 from tensortrace.lineage.records import Location
-from tensortrace.lineage.sources import Sources
+from tensortrace.syntax.sources import Sources
 
 
 def _text(file: str) -> str:

@@ -6,15 +6,15 @@ import ast
 from dataclasses import dataclass
 
 from tensortrace.diagnose.checkpoint import keys
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _KEYS = "checkpoint keys"
 

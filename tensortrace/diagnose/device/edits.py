@@ -7,15 +7,15 @@ import re
 from contextlib import suppress
 
 from tensortrace.diagnose.device.names import device_for, move_at
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, NoEdit, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, first_of
 from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, NoEdit, required
+from tensortrace.syntax.program import Program
 
 
 def given_device(context: Context, side: Side, op: Op, parameter: str) -> Writer:

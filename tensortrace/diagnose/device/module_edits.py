@@ -6,14 +6,14 @@ import ast
 import re
 
 from tensortrace.diagnose.device.names import device_at, move_at
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage.events import ModuleSlot
 from tensortrace.lineage.records import Location, Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _TAKING_A_DEVICE = ("tensor", "zeros", "ones", "full", "rand", "randn", "empty")
 _CONTAINERS = {

@@ -6,9 +6,6 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import NoEdit, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.borrowed_sizes import tensor_named
 from tensortrace.diagnose.engine.candidates import Side
@@ -16,6 +13,9 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import name_of, receiver
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit, required
+from tensortrace.syntax.program import Program
 
 _CHOOSERS = families.MOVES | families.names("tensor zeros ones randn rand randint arange full empty")
 

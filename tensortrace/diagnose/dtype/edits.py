@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, append, keyword
 from tensortrace.diagnose.engine.batches import SampleValue
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _RAW_SCORES = ("linear", "conv2d")
 

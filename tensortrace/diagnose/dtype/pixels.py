@@ -7,8 +7,6 @@ import re
 from contextlib import suppress
 from itertools import takewhile
 
-from tensortrace.diagnose.edits.files import Change, NoEdit, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine.advice import with_step
 from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Side
@@ -18,6 +16,8 @@ from tensortrace.diagnose.engine.steps import Step
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.files import Change, NoEdit, required
+from tensortrace.syntax.program import Program
 
 _READERS = ("read_image", "decode_", "pil_to_tensor", "to_image", "PILToTensor", "ToImage")
 _METHODS = {ast.Div: "div", ast.Sub: "sub", ast.Mult: "mul", ast.Add: "add"}

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple, TypeAlias
 
-from tensortrace.diagnose.edits.files import Change, File, NoEdit, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.lineage.findings import Edit
 from tensortrace.lineage.records import Meta, Op, Version
 from tensortrace.support import internal_errors
 from tensortrace.support.quiet_compile import compiles
+from tensortrace.syntax.files import Change, File, NoEdit, required
+from tensortrace.syntax.program import Program
 
 Writer: TypeAlias = Callable[[Program], Iterable[Change]]
 """Raises NoEdit if the source does not suit it."""

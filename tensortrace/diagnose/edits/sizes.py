@@ -6,11 +6,11 @@ import ast
 import math
 from collections.abc import Collection, Sequence
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, NoEdit, required
-from tensortrace.diagnose.edits.program import Program
-from tensortrace.diagnose.edits.values import argument_for, calls_of, value_of
 from tensortrace.lineage.records import Location
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, NoEdit, required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import argument_for, calls_of, value_of
 
 
 def resized(

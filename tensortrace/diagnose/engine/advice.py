@@ -5,9 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, append
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate
@@ -16,6 +13,9 @@ from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import is_out_of_reach
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.lineage.records import Meta, Op, Version
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _MOST_SEARCHED = 400
 

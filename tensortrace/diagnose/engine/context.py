@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from tensortrace.diagnose.edits.files import NoEdit
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.trail import Trail, follow
 from tensortrace.lineage.events import Failure, ModuleSlot
@@ -20,6 +18,8 @@ from tensortrace.lineage.operators.traits import Property, Trait
 from tensortrace.lineage.records import Location, Op, Version, versions_in
 from tensortrace.lineage.store.store import operations_named
 from tensortrace.support import internal_errors
+from tensortrace.syntax.files import NoEdit
+from tensortrace.syntax.program import Program
 
 _MOST_SEARCHED = 3_000
 

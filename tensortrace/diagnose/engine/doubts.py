@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from contextlib import suppress
 
-from tensortrace.diagnose.edits.files import NoEdit
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.syntax.files import NoEdit
 
 
 def unused_layer(context: Context, kind: str = "") -> str:

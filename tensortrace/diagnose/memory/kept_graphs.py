@@ -7,9 +7,6 @@ import re
 from collections.abc import Iterator
 
 from tensortrace.diagnose.autograd import graph
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
@@ -22,6 +19,9 @@ from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change
+from tensortrace.syntax.program import Program
 
 _DIFFERENTIATES = r"\.backward\(|\bgrad\(|manual_backward\("
 _STORING = ("append", "appendleft", "extend", "add", "push", "put", "insert", "store")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
-from tensortrace.diagnose.edits.values import value_of
 from tensortrace.lineage.records import Location
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import value_of
 
 _FIRST_SIZE = {"Conv2d": "in_channels", "Linear": "in_features"}
 _COLOUR = r"RGB|\bmodels\b|timm|from_pretrained"

@@ -6,11 +6,7 @@ import ast
 import re
 from collections.abc import Iterable
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, first_of
-from tensortrace.diagnose.edits.values import argument_for
 from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.borrowed_sizes import size_at_call
 from tensortrace.diagnose.engine.context import Context
@@ -19,6 +15,10 @@ from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import argument_for
 
 _SIZE_READ = re.compile(r"\w+\.(size\(-?\d\)|shape\[-?\d\])")
 

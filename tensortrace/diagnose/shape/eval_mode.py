@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.callers import within_program
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _NO_GRADIENTS = re.compile(r"no_grad|inference_mode")
 _TRAINING = frozenset({"backward", "step", "fit"})

@@ -6,7 +6,6 @@ import ast
 import math
 from collections.abc import Sequence
 
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.callers import is_in_constructor, passed_through
 from tensortrace.diagnose.engine.context import Context
@@ -17,6 +16,7 @@ from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Call, Family
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.program import Program
 
 _NEARBY = 200
 _LOADING = r"load_state_dict|torch\.load|load_from_checkpoint"

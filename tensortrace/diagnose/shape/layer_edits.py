@@ -6,9 +6,6 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, first_of
 from tensortrace.diagnose.edits.sizes import extended, resized, written_out
 from tensortrace.diagnose.engine import size_history
@@ -19,6 +16,9 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _LAYER = re.compile(r"Linear|Conv(Transpose)?\dd|BatchNorm\dd|LayerNorm|(LSTM|GRU|RNN)(Cell)?|Embedding")
 _INPUTS = ("in_features", "in_channels", "num_features", "normalized_shape", "input_size")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
-from tensortrace.diagnose.edits.values import name_called
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import name_called
 
 _LAYERS = ("LSTM.forward", "GRU.forward", "RNN.forward")
 

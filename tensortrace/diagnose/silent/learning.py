@@ -7,9 +7,6 @@ import re
 from dataclasses import replace
 
 from tensortrace.diagnose.autograd import cut_graph, graph
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
@@ -23,6 +20,9 @@ from tensortrace.lineage.evidence import GraphEvidence
 from tensortrace.lineage.findings import Clue, Finding
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Meta, Op, Version
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _MOST_SEARCHED = 5_000
 _NO_GRAD = re.compile(r"\b(no_grad|inference_mode)\b")

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer, keyword
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
@@ -17,6 +15,8 @@ from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.graph import tensor_name
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op, Version
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 _MOST_HOPS = 12
 _MOST_BEHIND = 300

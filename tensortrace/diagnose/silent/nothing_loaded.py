@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
@@ -17,6 +14,9 @@ from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Meta
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tensortrace.diagnose.edits.files import NoEdit
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import observations
 from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.records import Location, Op
+from tensortrace.syntax.files import NoEdit
+from tensortrace.syntax.program import Program
 
 Answer = TypeVar("Answer")
 _MOST_NAMED = 3

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import Change, required
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.lineage.records import Location, Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.program import Program
 
 
 def _loss(program: Program, op: Op) -> Code:

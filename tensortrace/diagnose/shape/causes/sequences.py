@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from tensortrace.diagnose.edits.program import Program
 from tensortrace.diagnose.edits.repairs import keyword
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.callers import (
@@ -25,6 +24,7 @@ from tensortrace.lineage.records import (
     Op,
     Version,
 )
+from tensortrace.syntax.program import Program
 
 _POOLED_STEPS = re.compile(r"\.mean\((dim=)?1\)|\[:, *0(, *:)?\]")
 

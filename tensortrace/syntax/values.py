@@ -7,10 +7,10 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import NoEdit, required
-from tensortrace.diagnose.edits.program import Program
-from tensortrace.lineage.records import Location
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit, required
+from tensortrace.syntax.location import Location
+from tensortrace.syntax.program import Program
 
 _DEEPEST = 8
 _OPERATIONS: dict[type[ast.AST], Callable[[int, int], int]] = {

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tensortrace.diagnose.edits.files import FUNCTIONS, Change, File, NoEdit, required
+from tensortrace.syntax.files import FUNCTIONS, Change, File, NoEdit, required
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 _LAYOUT = (tokenize.NL, tokenize.COMMENT)

@@ -6,14 +6,30 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Protocol
 
-from tensortrace.diagnose.edits.code import Code
-from tensortrace.diagnose.edits.files import File, NoEdit, required
-from tensortrace.lineage.records import Location, Op
-from tensortrace.lineage.sources import Sources
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import File, NoEdit, required
+from tensortrace.syntax.location import Location
+from tensortrace.syntax.sources import Sources
 
 _TORCH_NAME = re.compile(r"(?<![\w.])torch(?:\.\w+)+")
 _CALLED_FOR_EACH = ("__getitem__", "__iter__", "__init__", "forward", "main")
+
+
+class _Site(Protocol):
+    @property
+    def location(self) -> Location | None: ...
+
+    @property
+    def expression(self) -> str: ...
+
+
+class Ran(Protocol):
+    """A recorded operation, as far as the source is concerned."""
+
+    @property
+    def site(self) -> _Site: ...
 
 
 class Program:
@@ -42,12 +58,12 @@ class Program:
     def statement(self, location: Location | None) -> Code:
         return required([code for code in self.on_line(location) if isinstance(code.node, ast.stmt)])[-1]
 
-    def expressions(self, op: Op) -> list[Code]:
+    def expressions(self, op: Ran) -> list[Code]:
         """The code that ran an operation. A line may hold it twice, as it does an LSTM's two first states."""
         codes = (code for code in self.on_line(op.site.location) if not isinstance(code.node, ast.Expr))
         return required([code for code in codes if code.one_line == op.site.expression])
 
-    def expression(self, op: Op) -> Code:
+    def expression(self, op: Ran) -> Code:
         first, *others = self.expressions(op)
         required(not others)
         return first

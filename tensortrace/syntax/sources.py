@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tensortrace.lineage.records import Location
+from tensortrace.syntax.location import Location
 
 
 class Sources(NamedTuple):

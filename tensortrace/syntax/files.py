@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
-from tensortrace.lineage.records import Location
 from tensortrace.support.quiet_compile import parse_quietly
+from tensortrace.syntax.location import Location
 
 Found = TypeVar("Found")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
