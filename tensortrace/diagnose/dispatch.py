@@ -104,11 +104,7 @@ def diagnose_failure(history: History, failure: Failure) -> Finding | None:
 def diagnose_alert(history: History, alert: Alert) -> Finding | None:
     op, diagnose = history.ops.get(alert.op), _CHECKS.get(alert.check)
     finding = diagnose(Context(history, op), alert) if op and diagnose else None
-    if finding is None:
-        return None
-    # The program ran, so what it does may be meant.
-    edits = tuple(replace(edit, condition=edit.condition or "this is not meant") for edit in finding.edits)
-    return replace(finding, severity="warning", check=alert.check, edits=edits)
+    return finding and replace(finding, severity="warning", check=alert.check)
 
 
 def _one_of_many(op: Op) -> Op:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from tensortrace.diagnose.device import causes
 from tensortrace.diagnose.device.origins import device_fact, is_only_gpu_use
 from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.acceptance import covering
 from tensortrace.diagnose.engine.answer import build_finding, ranked
 from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
@@ -13,6 +12,7 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import covering
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators.traits import Trait

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.acceptance import covering
 from tensortrace.diagnose.engine.answer import build_finding, ranked
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import covering
 from tensortrace.diagnose.engine.dtypes import dtypes_named_in, is_float
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.trail import Hop, Trail

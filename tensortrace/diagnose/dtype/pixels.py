@@ -44,7 +44,7 @@ def scaled(context: Context, side: Side, found: Candidate) -> Candidate:
     )
     ending = f", if {condition}." if condition else ", as the other pictures are scaled." if scaling else "."
     advised = with_step(context, found, step, "." if condition else ending, condition=condition)
-    if advised.repairs and context.can_write(advised.repairs[0].writers[0]):
+    if advised.proposals and context.can_write(advised.proposals[0].writers[0]):
         return advised
     origin = side.trail.origin
 

@@ -1,14 +1,14 @@
-"""A repair: how to change the source, and when that is right. It becomes edits if it passes its checks."""
+"""Writers, which say how to change the source, and the checked lines that come of them."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import groupby, pairwise
 from typing import NamedTuple, TypeAlias
 
-from tensortrace.lineage.findings import Edit
-from tensortrace.lineage.records import Meta, Op, Version
+from tensortrace.lineage.records import Location, Op
 from tensortrace.support import internal_errors
 from tensortrace.support.quiet_compile import compiles
 from tensortrace.syntax.files import Change, File, NoEdit, required
@@ -18,12 +18,12 @@ Writer: TypeAlias = Callable[[Program], Iterable[Change]]
 """Raises NoEdit if the source does not suit it."""
 
 
-class Repair(NamedTuple):
-    writers: tuple[Writer, ...]
-    condition: str = ""
-    """Completes "if ...". Empty if the repair is sure."""
-    gives: Mapping[Version, Meta] | None = None
-    """What the failing call's operands would then be. By default, the odd one gets what it lacked."""
+class Lines(NamedTuple):
+    """Whole lines from ``location`` on, and what to write in their place."""
+
+    location: Location
+    old: str
+    new: str
 
 
 def append(op: Op, suffix: str) -> Writer:
@@ -67,26 +67,21 @@ def first_of(*writers: Writer) -> Writer:
     return write
 
 
-def edits_of(program: Program, repairs: Sequence[Repair]) -> tuple[Edit, ...]:
-    edits: list[Edit] = []
-    for repair in repairs:
-        with internal_errors.contained():
-            try:
-                changes = [change for write in repair.writers for change in required(list(write(program)))]
-                edits += _checked(changes, repair.condition)
-            except NoEdit:
-                continue
-    return tuple(edit for edit in edits if not edit.condition) or tuple(edits)
+def written(program: Program, writers: Sequence[Writer]) -> list[Lines]:
+    """Nothing, unless every writer suits the source, and the result differs from it and compiles."""
+    with internal_errors.contained(), suppress(NoEdit):
+        return _checked([change for write in writers for change in required(list(write(program)))])
+    return []
 
 
-def _checked(changes: list[Change], condition: str) -> list[Edit]:
+def _checked(changes: list[Change]) -> list[Lines]:
     edits = []
     for file in dict.fromkeys(change.file for change in changes):
         own = sorted(dict.fromkeys(c for c in changes if c.file is file), key=lambda c: (c.start, c.end))
         required(all(first.end <= second.start for first, second in pairwise(own)))
         changed = _applied(file.text, 0, own)
         required(changed != file.text and compiles(changed))
-        edits += [_edit(file, group, condition) for group in _by_lines(file, own)]
+        edits += [_edit(file, group) for group in _by_lines(file, own)]
     return [edit for edit in edits if edit.old != edit.new]
 
 
@@ -103,10 +98,10 @@ def _by_lines(file: File, changes: list[Change]) -> list[list[Change]]:
     return [[change for _, change in group] for _, group in groups]
 
 
-def _edit(file: File, changes: list[Change], condition: str) -> Edit:
+def _edit(file: File, changes: list[Change]) -> Lines:
     first, last = _lines(file, changes[0])[0], _lines(file, changes[-1])[1]
     old = "\n".join(file.lines[first - 1 : last])
-    return Edit(file.location_at(first), old, _applied(old, file.line_starts[first - 1], changes), condition)
+    return Lines(file.location_at(first), old, _applied(old, file.line_starts[first - 1], changes))
 
 
 def _applied(text: str, offset: int, changes: list[Change]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from tensortrace.diagnose.edits.repairs import Writer, append
 from tensortrace.diagnose.engine import naming
@@ -11,8 +11,9 @@ from tensortrace.diagnose.engine.candidates import Candidate
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import is_out_of_reach
+from tensortrace.diagnose.engine.proposals import Assumption, meant
 from tensortrace.diagnose.engine.steps import Step
-from tensortrace.lineage.records import Meta, Op, Version
+from tensortrace.lineage.records import Op, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -26,17 +27,15 @@ def with_step(
     step: Step,
     ending: str = ".",
     *,
-    condition: str = "",
-    gives: Mapping[Version, Meta] | None = None,
+    assumes: Iterable[Assumption] = (),
+    condition: str = "",  # INTERIM
+    gives: object = None,  # INTERIM
 ) -> Candidate:
-    """Advise a step at the failing line if it has the tensor, where the model is called, or at the origin.
-
-    ``gives`` is for a tensor that is no operand of the failing call, but leads to one.
-    """
+    """Advise a step at the failing line if it has the tensor, where the model is called, or at the origin."""
     tensor, op = candidate.tensor, candidate.op
     if context.is_written_to(tensor):
         return candidate.fixed_by("")
-    ending = naming.provided(condition) + ending
+    assumes = [*assumes, meant(condition)] if condition else assumes  # INTERIM
     is_as_made = (
         op and any(made.meta == tensor.meta for made in op.outputs) and not is_out_of_reach(context, op)
     )
@@ -52,7 +51,7 @@ def with_step(
         found, writer = candidate.fixed_by(fix, op.site.location), at_origin(op, step)
     else:
         return candidate.fixed_by("")
-    return found.edited_by(writer, condition=condition, gives=gives or {tensor: step.result(tensor.meta)})
+    return found.proposing(step.effect(context, tensor), writer, assumes=assumes)
 
 
 def at_use(context: Context, tensor: Version, step: Step) -> Writer:

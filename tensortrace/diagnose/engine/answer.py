@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from tensortrace.diagnose.edits.repairs import edits_of
 from tensortrace.diagnose.engine import batches, naming
-from tensortrace.diagnose.engine.acceptance import would_accept
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.judge import Ruling, judge
 from tensortrace.diagnose.engine.operand_names import name_of
+from tensortrace.diagnose.engine.proposals import Choice, Refused
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.findings import Clue, Edit, Finding, Kind, Operand
 from tensortrace.lineage.records import Location, Op
@@ -49,8 +50,9 @@ def build_finding(
     else:
         best = replace(best, clues=tuple(clue for clue in best.clues if clue.location != context.location))
         best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
-    accepted = [repair for repair in best.repairs if best.code and would_accept(context, repair.gives or {})]
-    edits = edits_of(context.program, accepted)
+    rulings = judge(context, best.proposals if best.code else ())
+    edits = tuple(edit for ruling in rulings for edit in ruling.edits)
+    fix = _advice(best.fix, rulings)
     place = best.fix_at or best.location
     if edits and not any(place and _covers(edit, place) for edit in edits):
         place = edits[0].location
@@ -66,11 +68,22 @@ def build_finding(
         notes=best.notes,
         others=best.clues,
         steps=_steps(best.trail, context.op) if best.location else (),
-        fix=f"at {place}, {best.fix}" if best.code and best.fix and place else "",
+        fix=f"at {place}, {fix}" if best.code and fix and place else "",
         path=_path(best.trail, context.op),
         node=context.op.node,
         edits=edits,
     )
+
+
+def _advice(fix: str, rulings: Sequence[Ruling]) -> str:
+    """Somebody will follow the sentence, so it is as sure as the first edit, and no surer."""
+    verdict = rulings[0].verdict if rulings else None
+    if isinstance(verdict, Refused):
+        return ""
+    if not isinstance(verdict, Choice) or not fix or re.search(r"\b[Ii]f\b|, or add", fix):
+        return fix
+    first, stop, rest = f"{fix} ".partition(". ")
+    return f"{first}{naming.provided(verdict.condition)}{stop}{rest}".rstrip()
 
 
 def _covers(edit: Edit, place: Location) -> bool:

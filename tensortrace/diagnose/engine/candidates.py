@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from typing import Any
 
-from tensortrace.diagnose.edits.repairs import Repair, Writer
+from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.batches import SampleValue
+from tensortrace.diagnose.engine.effects import Effect
+from tensortrace.diagnose.engine.proposals import Assumption, Proposal
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.operators.description import Clash
 from tensortrace.lineage.operators.traits import Trait
-from tensortrace.lineage.records import Location, Meta, Op, Version
+from tensortrace.lineage.records import Location, Op, Version
 
 
 class Level(IntEnum):
@@ -45,7 +47,7 @@ class Candidate:
     clues: tuple[Clue, ...] = ()
     level: Level = Level.FACT
     code: str = ""
-    repairs: tuple[Repair, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
     """The fix as a change to the source, or one for each reading."""
 
     @property
@@ -68,22 +70,29 @@ class Candidate:
         return replace(self, clues=(*self.clues, Clue(text, op.site.location, op.node))) if op else self
 
     def fixed_by(self, fix: str, at: Location | None = None) -> Candidate:
-        return replace(self, fix=fix, fix_at=at, repairs=())
+        return replace(self, fix=fix, fix_at=at, proposals=())
 
-    def edited_by(
-        self,
-        *writers: Writer,
-        condition: str = "",
-        gives: Mapping[Version, Meta] | None = None,
+    def proposing(
+        self, effect: Effect, *writers: Writer, assumes: Iterable[Assumption] = (), reading: str = ""
     ) -> Candidate:
-        """Add a repair that carries out the fix. Call it again for another reading."""
-        return replace(self, repairs=(*self.repairs, Repair(writers, condition, gives)))
+        """Add an edit that carries out the fix. Call it again for another reading."""
+        return replace(self, proposals=(*self.proposals, Proposal(effect, writers, tuple(assumes), reading)))
+
+    def edited_by(self, *writers: Writer, condition: str = "", gives: object = None) -> Candidate:  # INTERIM
+        from tensortrace.diagnose.engine.effects import Argued
+        from tensortrace.diagnose.engine.proposals import meant
+
+        return self.proposing(
+            Argued("" if gives is None else "given"),
+            *writers,
+            assumes=[meant(condition)] if condition else [],
+        )
 
     def placed_at(self, location: Location | None) -> Candidate:
         return replace(self, location=location)
 
     def cleared(self) -> Candidate:
-        return replace(self, level=Level.CLEARED, code="", fix="", repairs=())
+        return replace(self, level=Level.CLEARED, code="", fix="", proposals=())
 
 
 def candidate_at(trail: Trail, op: Op, text: str, fix: str = "") -> Candidate:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from tensortrace.diagnose.engine.acceptance import as_wanted
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.support import internal_errors
@@ -55,9 +54,18 @@ def explain(context: Context, side: Side, about: str, fact: Candidate) -> Candid
     for refinement in causes:
         if refinement.refines and refinement.level > best.level:
             best = _attempt(refinement, context, side, best) or best
-    mended = as_wanted(context, side.trail.start, side.wanted)
-    repairs = (repair._replace(gives=mended) if repair.gives is None else repair for repair in best.repairs)
-    return replace(best, repairs=tuple(repairs))
+    if side.trail.start.property in ("device", "dtype") and isinstance(side.wanted, str):  # INTERIM
+        from tensortrace.diagnose.engine.conversions import as_wanted
+        from tensortrace.diagnose.engine.effects import Argued
+
+        mended = as_wanted(context, side)
+        best = replace(
+            best,
+            proposals=tuple(
+                replace(p, effect=mended) if p.effect == Argued("") else p for p in best.proposals
+            ),
+        )
+    return best
 
 
 def _attempt(cause: Cause, *arguments: object) -> Candidate | None:

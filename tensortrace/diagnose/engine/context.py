@@ -27,6 +27,7 @@ _MOST_SEARCHED = 3_000
 class Context:
     def __init__(self, history: History, op: Op, failure: Failure | None = None) -> None:
         self.history, self.ops, self.op = history, history.ops, op
+        self.has_failed = failure is not None
         self.failure = failure or Failure(op.id, "")
         self.call = call_of(op)
         self.inputs = list(dict.fromkeys(self.call.tensors))

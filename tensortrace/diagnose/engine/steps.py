@@ -6,8 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to
-from tensortrace.lineage.records import Meta, Shape
+from tensortrace.diagnose.engine.effects import Argued, Cast, Effect, Move
+from tensortrace.lineage.records import Meta, Shape, Version
 
 
 class Step(NamedTuple):
@@ -15,6 +17,13 @@ class Step(NamedTuple):
     result: Callable[[Meta], Meta]
     is_harmless_twice: bool = False
     """It does nothing to a tensor that is right already, as a cast or a move does."""
+
+    def effect(self, context: Context, tensor: Version) -> Effect:
+        """Of this step on an operand of the failing call."""
+        after = self.result(tensor.meta)
+        if after.device != tensor.meta.device:
+            return Move((tensor,), after.device)
+        return Cast((tensor,), after.dtype) if after.shape == tensor.meta.shape else Argued("given")
 
 
 def reshaping(text: str, new_shape: Callable[[Shape], Sequence[int | None]]) -> Step:

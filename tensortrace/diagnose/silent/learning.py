@@ -282,7 +282,7 @@ def graph_restarted(context: Context, side: Observed) -> Candidate | None:
             return replace(
                 cut,
                 trail=side.trail,
-                repairs=(),
+                proposals=(),
                 clues=(*cut.clues, Clue(f"{hidden}. Remove this too", line)),
             )
     fix = "do not set requires_grad: compute the loss from the model's output, with PyTorch's operations."

@@ -178,7 +178,7 @@ def divided_in_place(context: Context, side: Side, best: Candidate) -> Candidate
         or is_float(side.value)
     ):
         return None
-    if side.value != "uint8" and any(not repair.condition for repair in best.repairs):
+    if side.value != "uint8" and any(not proposal.assumes for proposal in best.proposals):
         return None
     found = best.fixed_by("divide out of place, which makes a new tensor of floats.", context.location)
     return found.edited_by(edits.divided_anew(context.op), gives={})

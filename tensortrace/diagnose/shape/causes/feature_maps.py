@@ -86,7 +86,7 @@ def upsampling_misses_size(context: Context, side: Side) -> Candidate | None:
                 "call it with output_size= set to the other tensor's shape.", op.site.location
             )
             resized = _resized_to_other(context, side, found)
-            return resized if resized.repairs and abs(side.wanted - side.value) == 1 else found
+            return resized if resized.proposals and abs(side.wanted - side.value) == 1 else found
     return None
 
 

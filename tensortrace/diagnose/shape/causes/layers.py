@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tensortrace.diagnose.engine import naming, size_history, steps
-from tensortrace.diagnose.engine.acceptance import as_wanted
 from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.callers import (
     builds_layer,
@@ -190,7 +189,7 @@ def features_miscounted(context: Context, side: Side, best: Candidate) -> Candid
     The program neither resizes its pictures nor loads weights, so build the layer for what reaches it.
     """
     is_about_features = best.code in ("shape/layer-for-other-input", "shape/view-assumes-size")
-    return best if is_about_features and any(not repair.condition for repair in best.repairs) else None
+    return best if is_about_features and any(not repair.assumes for repair in best.proposals) else None
 
 
 @cause("shape/layer-called-twice", Level.CERTAIN, "size")
@@ -234,7 +233,7 @@ def feature_axis_missing(context: Context, side: Side) -> Candidate | None:
         return None
     what = "steps" if is_recurrent else "samples"
     note = f"It has no dimension for its one feature, so the layer took its {side.value} {what} for features."
-    fact, gives = ndim_fact(context, context.trail(given, "ndim")), as_wanted(context, side.trail.start, 1)
+    fact, gives = ndim_fact(context, context.trail(given, "ndim")), None
     found = with_step(context, fact, steps.unsqueeze(-1), gives=gives)
     return replace(found, trail=replace(found.trail, start=side.trail.start)).noting(note)
 
