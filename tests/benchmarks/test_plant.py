@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tensortrace.lineage.sources import Sources
 
 from tensortrace.diagnose.dispatch import diagnose_failure
 from tensortrace.lineage.file.format import read
+from tensortrace.syntax.sources import Sources
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "waitid"), reason="the tool forks")
 
