@@ -21,9 +21,10 @@ from tensortrace.api.shapes import ShapeReader, Shapes
 from tensortrace.capture.postmortem import examine, tracebacks, unrecorded
 from tensortrace.capture.postmortem.containers import tensors_within
 from tensortrace.capture.recorder import metadata, read_values
+from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.recorder.tensor_table import StoppedTensorTable, TensorTable
 from tensortrace.capture.session import Session
-from tensortrace.capture.source.program_text import RUNNING
+from tensortrace.capture.source.program_text import running
 from tensortrace.capture.watchers import living_bytes
 from tensortrace.diagnose.dispatch import diagnose_alert, diagnose_failure
 from tensortrace.lineage.events import Alert
@@ -36,6 +37,10 @@ from tensortrace.lineage.store.store import Operations
 from tensortrace.render.memory_text import MemoryTable
 from tensortrace.render.text import finding_text
 from tensortrace.support import internal_errors
+
+
+def _live_history(recorder: Recorder) -> History:
+    return History(recorder.operations(), sources=running(recorder.user_packages))
 
 
 class Trace(Recording):
@@ -166,7 +171,7 @@ class Trace(Recording):
                 return None
             failure = living_bytes.added_to(failure, error, recorder)
             self._log.failures.append(failure)
-            if finding := diagnose_failure(History(recorder.operations(), sources=RUNNING), failure):
+            if finding := diagnose_failure(_live_history(recorder), failure):
                 return self._log.add_error(self._finish(finding), recorder.alerts)
         return None
 
@@ -178,7 +183,7 @@ class Trace(Recording):
             recorder = self._session.recorder
             recorder.mode.watchers.before_findings(is_folding=recorder.is_folding)
             for key, alert in self._log.unseen(recorder.alerts):
-                finding = diagnose_alert(History(recorder.operations(), sources=RUNNING), alert)
+                finding = diagnose_alert(_live_history(recorder), alert)
                 self._log.add_warning(key, alert, finding and self._finish(finding))
             self._log.recount()
             recorder.store.pin(self._log, self._log.op_ids())
@@ -190,7 +195,7 @@ class Trace(Recording):
         recorder = self._session.recorder
         unrecorded.record_failed_call(recorder, error)
         failure = examine.examine(recorder, error)
-        history = History(recorder.operations(), sources=RUNNING)
+        history = _live_history(recorder)
         finding = diagnose_failure(history, failure) if failure else None
         with recorder.paused():
             finding = complete(finding)

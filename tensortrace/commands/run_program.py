@@ -13,6 +13,7 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 from types import ModuleType
 
+from tensortrace.capture.source.code_text import launchers
 from tensortrace.commands import UsageError
 
 
@@ -53,6 +54,7 @@ def _set_first_path(folder: str) -> None:
 
 
 def _new_main() -> ModuleType:
+    launchers.add(getattr(sys.modules["__main__"], "__file__", ""))
     main = sys.modules["__main__"] = ModuleType("__main__")
     if (
         "__mp_main__" in sys.modules

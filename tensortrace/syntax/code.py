@@ -6,11 +6,13 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from tensortrace.syntax.files import FUNCTIONS, Change, File, NoEdit, required
+from tensortrace.syntax.files import Change, File, NoEdit, required
+from tensortrace.syntax.scopes import FUNCTIONS
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 _LAYOUT = (tokenize.NL, tokenize.COMMENT)
@@ -49,6 +51,12 @@ class Code:
         return str(getattr(function, "attr", "") or getattr(function, "id", ""))
 
     @property
+    def is_read(self) -> bool:
+        """Of a name or an attribute. The target of ``+=`` is read as well as written."""
+        parent = self.file.parents.get(self.node)
+        return isinstance(self.node.ctx, ast.Load) or isinstance(parent, ast.AugAssign)
+
+    @property
     def parent(self) -> Code:
         return self.at(required(self.file.parents.get(self.node)))
 
@@ -71,6 +79,19 @@ class Code:
     def scope(self) -> Code:
         """The function or the module that this runs in."""
         return next(code for code in self.parent.outward() if isinstance(code.node, (*FUNCTIONS, ast.Module)))
+
+    def managers(self) -> Iterator[Code]:
+        """The ``with`` items that this runs under, innermost first, and then its function's decorators."""
+        for inner, outer in pairwise(self.outward()):
+            node = outer.node
+            if isinstance(node, ast.With | ast.AsyncWith):
+                entered = (
+                    node.items[: node.items.index(inner.node)] if inner.node in node.items else node.items
+                )
+                yield from reversed([self.at(item.context_expr) for item in entered])
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and inner.node in node.body:
+                yield from map(self.at, reversed(node.decorator_list))
+                return
 
     @property
     def end_of_chain(self) -> Code:
@@ -174,3 +195,14 @@ class Code:
         if not isinstance(self.node, ast.stmt) or not is_alone or self.text.startswith("elif"):
             raise NoEdit
         return first, last
+
+
+def calls_among(references: Iterable[Code]) -> list[Code]:
+    """The calls that these names make, as the function of a call or as a bare decorator."""
+    found = []
+    for code in references:
+        if getattr(code.parent.node, "func", None) is code.node:
+            found.append(code.parent)
+        elif code.node in getattr(code.parent.node, "decorator_list", ()):
+            found.append(code)
+    return list(dict.fromkeys(found))

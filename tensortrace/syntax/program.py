@@ -1,20 +1,21 @@
-"""Finds recorded lines in the source, and says what names mean there."""
+"""The questions that can be asked of the user's source. Comments and strings never count."""
 
 from __future__ import annotations
 
 import ast
+import builtins
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import Protocol
 
-from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import File, NoEdit, required
+from tensortrace.syntax import purpose, spelling
+from tensortrace.syntax.attributes import Attributes
+from tensortrace.syntax.code import Code, calls_among
+from tensortrace.syntax.files import NoEdit, required
+from tensortrace.syntax.imports import Imports
 from tensortrace.syntax.location import Location
+from tensortrace.syntax.shelf import Shelf
 from tensortrace.syntax.sources import Sources
-
-_TORCH_NAME = re.compile(r"(?<![\w.])torch(?:\.\w+)+")
-_CALLED_FOR_EACH = ("__getitem__", "__iter__", "__init__", "forward", "main")
+from tensortrace.syntax.variables import Variables
 
 
 class _Site(Protocol):
@@ -34,21 +35,20 @@ class Ran(Protocol):
 
 class Program:
     def __init__(self, sources: Sources) -> None:
-        self._sources = sources
-        self._files: dict[str, File | None] = {}
+        self._shelf = Shelf(sources)
+        self._imports = Imports(self._shelf)
+        self._variables = Variables(self._shelf, self._imports)
+        self._attributes = Attributes(self._shelf, self._imports)
 
-    def _file(self, location: Location) -> File | None:
-        if location.file not in self._files:
-            try:
-                self._files[location.file] = File(location, self._sources.text(location.file))
-            except NoEdit:
-                self._files[location.file] = None
-        return self._files[location.file]
+    @property
+    def is_whole(self) -> bool:
+        """Whether there is source, and all of it was read. Only then does finding nothing prove anything."""
+        return self._shelf.is_whole
 
     def on_line(self, location: Location | None) -> list[Code]:
         """The expressions and statements that reach over a line, outermost first, if it is as it was."""
         location = required(location)
-        file = required(self._file(location))
+        file = required(self._shelf.file(location))
         required(
             [line.strip() for line in file.lines[location.line - 1 : location.line]] == [location.source]
         )
@@ -70,12 +70,7 @@ class Program:
 
     def modules(self, code: Code) -> list[Code]:
         """What shares its globals with some code: its file, or all of a notebook's cells."""
-        cells = self._sources.cells() if code.file.location.cell is not None else ()
-        others = (
-            cell for cell in cells if cell.cell_id is None or cell.cell_id != code.file.location.cell_id
-        )
-        files = dict.fromkeys([*filter(None, map(self._file, others)), code.file])
-        return [Code(file, file.tree) for file in files]
+        return [Code(file, file.tree) for file in self._shelf.sharing_globals(code.file)]
 
     def everything(self, code: Code, *kinds: type[ast.AST]) -> list[Code]:
         return [found for module in self.modules(code) for found in module.inside(*kinds)]
@@ -83,107 +78,95 @@ class Program:
     def mentions(self, code: Code, pattern: str) -> bool:
         return any(re.search(pattern, module.file.text) for module in self.modules(code))
 
-    def bindings(self, code: Code, name: str) -> list[Code]:
-        """The targets and parameters that give a name its value, as seen from some code."""
-        for scope in self._scopes(code):
-            found = [each for part in scope for each in _names_in(part, name) if _binds(each, part)]
-            if found:
-                return found
-        return []
+    def everywhere(self, *kinds: type[ast.AST]) -> list[Code]:
+        """In every file and cell."""
+        return [found for file in self._shelf.holding() for found in Code(file, file.tree).inside(*kinds)]
 
-    def uses(self, binding: Code) -> list[Code]:
-        """Everywhere that the variable which this binds is read."""
-        name = getattr(binding.node, "id", None) or binding.node.arg
-        scopes = self.modules(binding) if isinstance(binding.scope.node, ast.Module) else [binding.scope]
-        reads = (each for scope in scopes for each in _names_in(scope, name) if not _is_stored(each))
-        by_scope: dict[Code, list[Code]] = defaultdict(list)
-        for each in reads:
-            by_scope[each.scope].append(each)
+    def last_names(self, code: Code) -> set[str]:
+        """What a call's function, or a name, is called where it was defined, whatever its alias here."""
+        return self._imports.last_names(code.at(code.node.func) if isinstance(code.node, ast.Call) else code)
+
+    def calls(self, *names: str) -> list[Code]:
+        """Every call of a function with one of these last names. A bare decorator is a call too."""
+        return calls_among(code for name in names for code in self._imports.references(name))
+
+    def references(self, definition: Code) -> list[Code]:
+        """The names and attributes that may stand for a function or a class of the user's."""
         return [
-            each for group in by_scope.values() if binding in self.bindings(group[0], name) for each in group
+            code
+            for code in self._imports.references(definition.node.name, definition.file)
+            if not (isinstance(code.node, ast.keyword) or self._imports.is_module(code))
+            and (code.file is definition.file or self._variables.may_name(code, definition))
         ]
 
-    def _scopes(self, code: Code) -> Iterator[list[Code]]:
-        while not isinstance((code := code.scope).node, ast.Module):
-            yield [code]
-        yield self.modules(code)
+    def refers_to(self, *names: str) -> bool | None:
+        """Whether a name, an attribute or a keyword argument is one of these. None is for unknown."""
+        if any(map(self._imports.references, names)):
+            return True
+        return False if self.is_whole else None
+
+    def enclosing(self, code: Code, *names: str) -> Code | None:
+        """The innermost ``with`` item or decorator that calls one of these, within the code's function."""
+        return next((each for each in code.managers() if not self.last_names(each).isdisjoint(names)), None)
+
+    def definitions(self, use: Code) -> list[Code] | None:
+        """What can have given a name, ``module.name`` or ``self.name`` its value. None is for unknown.
+
+        They are targets, parameters, definitions, imports from libraries and calls of ``register_buffer``.
+        """
+        try:
+            if isinstance(use.node, ast.Attribute) and not self._imports.is_module(use.at(use.node.value)):
+                return self._attributes.definitions(use)
+            found = self._variables.definitions(use)
+        except NoEdit:
+            return None
+        return found if found or hasattr(builtins, getattr(use.node, "id", "")) else None
+
+    def readers(self, definition: Code) -> list[Code]:
+        """The uses that can see what one definition gave. It raises NoEdit if they cannot be known."""
+        node = definition.node
+        if isinstance(node, ast.Tuple | ast.List | ast.Starred):
+            parts = [node.value] if isinstance(node, ast.Starred) else node.elts
+            return [use for part in parts for use in self.readers(definition.at(part))]
+        if isinstance(node, ast.Call):
+            return self._attributes.readers(definition)
+        if isinstance(node, ast.Attribute):
+            modules = self._imports.modules_named(definition.at(node.value))
+            inside = [Code(file, read) for file in modules for read in file.scopes.of_module(node.attr).reads]
+            return inside + self._attributes.readers(definition)
+        found = self._variables.readers(definition)
+        is_in_class = isinstance(definition.file.scopes.variable_of[node].owner, ast.ClassDef)
+        return found + self._attributes.readers(definition) if is_in_class else found
+
+    def bindings(self, code: Code, name: str) -> list[Code]:
+        """All the targets and parameters that give a name a value, as seen from some code."""
+        writes = self._imports.writes(code.file, code.file.scopes.variable(code.node, name))
+        return [write for write in writes if isinstance(write.node, ast.Name | ast.arg)]
+
+    def uses(self, binding: Code) -> list[Code]:
+        """Everywhere that the variable which this binds is read, whichever value it then has."""
+        variable = required(binding.file.scopes.variable_of.get(binding.node))
+        parts = self._imports.parts(binding.file, variable)
+        found = [Code(file, read) for file, part in parts for read in part.reads]
+        if variable.owner is binding.file.tree:
+            for read in self._variables.reads_elsewhere(binding.file, variable.name):
+                found += self.readers(read) if isinstance(read.node, ast.alias) else [read]
+        return found
 
     def serves_one_purpose(self, code: Code) -> bool:
         """False in a helper or a comprehension that may make several different tensors."""
-        if any(map(_goes_over_different_things, code.outward())):
-            return False
-        name = getattr(code.scope.node, "name", "")
-        if isinstance(code.scope.node, ast.Module) or name in _CALLED_FOR_EACH:
-            return True
-        named = self.everything(code, ast.Name, ast.Attribute)
-        calls = [
-            each for each in named if name in (getattr(each.node, "id", 0), getattr(each.node, "attr", 0))
-        ]
-        if len(calls) != 1 or calls[0].parent.called == "map":
-            return False
-        return not any(map(_goes_over_different_things, calls[0].outward()))
+        return purpose.serves_one_purpose(code, self.references)
 
     def has_one_reader(self, code: Code) -> bool:
         """Whether nothing else sees an expression's value, so that a change to it reaches one place."""
         statement = code.statement.node
         if isinstance(statement, ast.Assign) and isinstance(target := statement.targets[0], ast.Name):
-            return len(self.readers(code.at(target))) == 1 and self.serves_one_purpose(code)
+            try:
+                return len(self.readers(code.at(target))) == 1 and self.serves_one_purpose(code)
+            except NoEdit:
+                return False
         return not isinstance(statement, ast.Assign) and self.serves_one_purpose(code)
-
-    def readers(self, target: Code) -> list[Code]:
-        """The uses of what one assignment gave a variable, up to the next one in the same block."""
-        block, line = target.statement.parent, target.statement.node.end_lineno
-        again = (
-            each.statement
-            for each in self.bindings(target, target.node.id)
-            if isinstance(each.node, ast.Name)
-        )
-        ends = [each.node.end_lineno for each in again if each.parent == block and each.node.lineno > line]
-        is_in_loop = isinstance(block.node, ast.For | ast.While)
-        first = block.node.lineno if is_in_loop and not ends else line + 1
-        return [
-            use
-            for use in self.uses(target)
-            if use.scope != target.scope or first <= use.node.lineno <= min(ends, default=use.node.lineno)
-        ]
 
     def spelled(self, code: Code, text: str) -> str:
         """Some text, with PyTorch's names as the program imported them."""
-        return _TORCH_NAME.sub(lambda found: self._imported_as(code, found[0]), text)
-
-    def _imported_as(self, code: Code, name: str) -> str:
-        visible = [scope for scopes in self._scopes(code) for scope in scopes]
-        spellings = []
-        for statement in self.everything(code, ast.Import, ast.ImportFrom):
-            for alias in statement.node.names if statement.scope in visible else ():
-                module = getattr(statement.node, "module", None)
-                full = f"{module}.{alias.name}" if module else alias.name
-                if not (module or alias.asname):
-                    full = full.partition(".")[0]
-                if f"{name}.".startswith(f"{full}."):
-                    spellings.append((alias.asname or full.rpartition(".")[2]) + name.removeprefix(full))
-        return min(required(spellings), key=lambda spelling: spelling.count("."))
-
-
-def _goes_over_different_things(code: Code) -> bool:
-    """A comprehension over ``(features, labels)`` or a dict's items, and not over the rows of one thing."""
-    loops = getattr(code.node, "generators", ())
-    sources = (code.at(loop.iter) for loop in loops)
-    return any(
-        isinstance(source.node, ast.Tuple | ast.List)
-        or source.called in ("items", "values", "train_test_split")
-        for source in sources
-    ) or (bool(loops) and isinstance(getattr(code.statement.node, "targets", [None])[0], ast.Tuple))
-
-
-def _names_in(scope: Code, name: str) -> list[Code]:
-    named = map(scope.at, scope.file.names.get(name, ()))
-    return [code for code in named if scope in code.outward()]
-
-
-def _is_stored(code: Code) -> bool:
-    return isinstance(code.node, ast.arg) or not isinstance(code.node.ctx, ast.Load)
-
-
-def _binds(code: Code, scope: Code) -> bool:
-    return _is_stored(code) and code.scope == scope
+        return spelling.spelled(code, text, self.everything(code, ast.alias))

@@ -15,3 +15,5 @@ class Sources(NamedTuple):
     """A file's or a cell's text, with its lines numbered as in a Location."""
     cells: Callable[[], Sequence[Location]] = tuple
     """The first line of each notebook cell, as it was last run, oldest first."""
+    files: Callable[[], Sequence[str]] = tuple
+    """The paths of the user's own files that have run, the main script first."""

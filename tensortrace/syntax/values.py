@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from tensortrace.syntax.code import Code
+from tensortrace.syntax.code import Code, calls_among
 from tensortrace.syntax.files import NoEdit, required
 from tensortrace.syntax.location import Location
 from tensortrace.syntax.program import Program
@@ -28,13 +28,16 @@ def name_called(function: Code) -> str:
 
 
 def calls_of(program: Program, function: Code) -> list[Code]:
-    return [call for call in program.everything(function, ast.Call) if call.called == name_called(function)]
+    if not name_called(function):
+        return []
+    return calls_among(program.references(function.parent if function.node.name == "__init__" else function))
 
 
 def argument_for(program: Program, parameter: Code, caller: Location) -> Code:
     """What the call on a line passes for a parameter, or else the parameter's default."""
     function, signature = parameter.scope, parameter.parent.node
-    calls = [call for call in program.on_line(caller) if call.called and call.called == name_called(function)]
+    on_line = (code for code in program.on_line(caller) if code.called)
+    calls = [call for call in on_line if name_called(function) in program.last_names(call)]
     required(len(calls) == 1 and parameter.node in signature.args)
     position = signature.args.index(parameter.node)
     skipped = signature.args[0].arg in ("self", "cls")
@@ -61,11 +64,12 @@ def _value(program: Program, code: Code, callers: Sequence[Location], depth: int
     if isinstance(node, ast.BinOp):
         left, right = (_value(program, code.at(side), callers, depth - 1) for side in (node.left, node.right))
         return required(_OPERATIONS.get(type(node.op)))(left, right)
-    required(isinstance(node, ast.Name | ast.arg))
-    binding, *others = required(program.bindings(code, getattr(node, "id", "") or node.arg))
+    required(isinstance(node, ast.Name | ast.arg | ast.Attribute))
+    binding, *others = [code] if isinstance(node, ast.arg) else required(program.definitions(code))
     required(not others)
     if isinstance(binding.node, ast.arg):
         return _value(program, argument_for(program, binding, required(callers)[0]), callers[1:], depth - 1)
-    required(isinstance(binding.parent.node, ast.Assign))
+    # What an object holds may have been worked out in another call than the one that ``callers`` led to.
+    required(isinstance(binding.node, ast.Name) and isinstance(binding.parent.node, ast.Assign))
     value = binding.at(binding.parent.node.value)
     return _value(program, value, callers if value.scope == code.scope else (), depth - 1)

@@ -16,7 +16,7 @@ from tensortrace.capture.postmortem.frame_values import locals_of
 from tensortrace.capture.postmortem.tracebacks import Step
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.notebook_cells import line_in_cell
-from tensortrace.capture.source.program_text import RUNNING
+from tensortrace.capture.source.program_text import running
 from tensortrace.capture.source.syntax import Source, source_for
 from tensortrace.capture.source.user_code import is_user_code, location_in
 from tensortrace.lineage.records import Location, Version
@@ -90,7 +90,7 @@ class Scene:
     @cached_property
     def files(self) -> list[Spot]:
         """The cells that have run, newest first, and the user's files that ran an operator or failed."""
-        found = [(cell, Source("".join(linecache.getlines(cell.file)))) for cell in RUNNING.cells()[::-1]]
+        found = [(cell, Source("".join(linecache.getlines(cell.file)))) for cell in running(()).cells()[::-1]]
         functions = dict.fromkeys(
             place.context.function for place in list(self.recorder.places.by_number.values())
         )

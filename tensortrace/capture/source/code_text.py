@@ -51,6 +51,9 @@ _found: dict[int, _Found] = {}
 _versions: dict[str, deque[list[str]]] = {}
 """Each file's texts, newest first."""
 
+launchers: set[str] = set()
+"""A script that started ``tensortrace run`` is on the stack, but is no part of the program."""
+
 
 def note(code: CodeType, module_globals: Mapping[str, Any]) -> None:
     """Keep the present text for code of the user's that has begun to run."""
@@ -58,6 +61,11 @@ def note(code: CodeType, module_globals: Mapping[str, Any]) -> None:
         is_plain = type(module_globals.get("__loader__")) is SourceFileLoader
         _seen[id(code)] = _Seen(_read(code.co_filename), weakref.ref(code), is_plain)
         weakref.finalize(code, _forget, id(code)).atexit = False
+
+
+def files_that_ran() -> list[str]:
+    """The user's files whose code has been seen on the stack. Not all of them are modules."""
+    return [file for file in list(_versions) if file not in launchers]
 
 
 def look_for_edits() -> bool:

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import linecache
+import os
+import sys
+from collections.abc import Collection
+from functools import partial
+from types import ModuleType
 
+from tensortrace.capture.source.code_text import files_that_ran
 from tensortrace.capture.source.notebook_cells import cell_ids, cell_of, line_in_cell
+from tensortrace.capture.source.user_code import is_user_code
 from tensortrace.lineage.records import Location
 from tensortrace.syntax.sources import Sources
+
+_COMPILED = (".so", ".pyd")
 
 
 def _text(file: str) -> str:
@@ -22,4 +31,27 @@ def _cells() -> list[Location]:
     return sorted(cells, key=lambda location: location.cell or 0)
 
 
-RUNNING = Sources(_text, _cells)
+def _files(user_packages: Collection[str]) -> list[str]:
+    """Those that matter most come first, since a very large program is read only in part."""
+    loaded = {}
+    for name, module in list(sys.modules.items()):
+        # Any ordinary look at a lazy module would load it.
+        is_module = issubclass(type(module), ModuleType)
+        file = object.__getattribute__(module, "__dict__").get("__file__") if is_module else None
+        if isinstance(file, str) and not file.endswith(_COMPILED) and is_user_code(file, name, user_packages):
+            loaded[name] = file
+    main = [loaded["__main__"]] if "__main__" in loaded else []
+    files = dict.fromkeys([*main, *files_that_ran(), *loaded.values()])
+    return [file for file in files if _has_own_code(file) and cell_of(file) is None]
+
+
+def _has_own_code(file: str) -> bool:
+    """A file that has gone still counts: the program is then known to be incomplete."""
+    if not os.path.isfile(file):
+        return os.path.isabs(file)
+    is_empty = not os.path.getsize(file) and not file.endswith("__init__.py")
+    return not is_empty and "torchinductor_" not in file
+
+
+def running(user_packages: Collection[str]) -> Sources:
+    return Sources(_text, _cells, partial(_files, user_packages))

@@ -1,0 +1,83 @@
+"""All of the program's files and cells, each parsed when it is first needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import File, NoEdit
+from tensortrace.syntax.location import Location
+from tensortrace.syntax.sources import Sources
+
+MOST_CHARACTERS = 1_500_000
+"""About 40,000 lines. Files beyond that are not searched, and answers that need them are unknown."""
+
+
+class Shelf:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._files: dict[str, File | None] = {}
+
+    def file(self, location: Location) -> File | None:
+        key = os.path.normpath(location.file)
+        if key not in self._files:
+            try:
+                self._files[key] = File(location, self._sources.text(location.file))
+            except NoEdit:
+                self._files[key] = None
+        return self._files[key]
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(self._sources.files()))
+
+    @cached_property
+    def _cells(self) -> list[Location]:
+        return list(self._sources.cells())
+
+    @cached_property
+    def _texts(self) -> dict[Location, str]:
+        """Of the files that can be read within the limit, and of the cells."""
+        texts, room = {}, MOST_CHARACTERS
+        for path in self.paths:
+            text = self._sources.text(path)
+            if (room := room - len(text)) < 0:
+                break
+            # A file that cannot be read has no text either, but it is common for a package to have none.
+            if text or path.endswith("__init__.py"):
+                texts[Location(path, 1)] = text
+        return texts | {cell: self._sources.text(cell.file) for cell in self._cells}
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether a file that ran cannot be read. A cell that does not parse never ran."""
+        wanted = (Location(path, 1) for path in self.paths)
+        return not all(location in self._texts and self.file(location) for location in wanted)
+
+    @property
+    def is_whole(self) -> bool:
+        return any(self._texts.values()) and not self.has_gaps
+
+    def holding(self, word: str = "", near: File | None = None) -> list[File]:
+        """The files whose text holds a word. The others need not be parsed to search for it."""
+        found = (self.file(location) for location, text in self._texts.items() if word in text)
+        files = [file for file in found if file and not (near and _is_rerun(file, near))]
+        return files if near is None or near in files else [*files, near]
+
+    def written_as(self, word: str, near: File | None = None) -> Iterator[Code]:
+        return (Code(file, node) for file in self.holding(word, near) for node in file.written_as(word))
+
+    def sharing_globals(self, file: File) -> list[File]:
+        """The file alone, or all of a notebook's cells in the order in which they ran."""
+        if file.location.cell is None:
+            return [file]
+        cells = (cell for cell in map(self.file, self._cells) if cell and not _is_rerun(cell, file))
+        return sorted(dict.fromkeys([*cells, file]), key=lambda cell: cell.location.cell or 0)
+
+
+def _is_rerun(other: File, cell: File) -> bool:
+    """Another text of the same cell."""
+    cell_id = cell.location.cell_id
+    return other is not cell and cell_id is not None and other.location.cell_id == cell_id
