@@ -11,6 +11,7 @@ from pathlib import Path
 import tensortrace.compare.rank_differences
 import tensortrace.diagnose.dispatch  # noqa: F401  These two register every cause.
 from tensortrace.diagnose.engine.causes import CAUSES
+from tensortrace.diagnose.engine.effects import Argued
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "causes.md"
 HEAD = """\
@@ -36,6 +37,19 @@ def parts_of(cause):
     return summary, textwrap.dedent(example), advice
 
 
+def reasons_of(function, seen=()):
+    """The reasons that a cause argues for its edits: constants that it, or a helper in its module, names."""
+    codes, reasons = [function.__code__], []
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        for value in map(function.__globals__.get, code.co_names):
+            if isinstance(value, Argued):
+                reasons.append(value.reason)
+            elif inspect.isfunction(value) and value.__module__ == function.__module__ and value not in seen:
+                reasons += reasons_of(value, (*seen, value))
+    return list(dict.fromkeys(reasons))
+
+
 def page_text():
     sections = [HEAD]
     for family, codes in groupby(sorted(CAUSES), lambda code: code.partition("/")[0]):
@@ -44,6 +58,8 @@ def page_text():
             summary, example, advice = parts_of(CAUSES[code])
             level = CAUSES[code].level.name.capitalize()
             sections.append(f"### {code}\n\n*{level}.* {summary}\n\n```python\n{example}\n```\n\n{advice}\n")
+            if reasons := reasons_of(CAUSES[code].function):
+                sections.append(f"Why its edit keeps the meaning: {' '.join(reasons)}\n")
     return "\n".join(sections)
 
 

@@ -124,7 +124,8 @@ def dtypes_differ(context: Context, side: Side, best: Candidate) -> Candidate | 
 
     Give every sample the same dtype.
     """
-    return best
+    reading = f"every sample is meant to be {side.sample.usual[0].dtype}" if side.sample else ""
+    return replace(best, proposals=tuple(replace(p, reading=p.reading or reading) for p in best.proposals))
 
 
 @cause("shape/sample-cannot-be-batched", Level.CERTAIN, "sample shape", refines=True)

@@ -12,6 +12,8 @@ from tensortrace.diagnose.engine.callers import builds_layer, passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Clue, Finding
 from tensortrace.lineage.operators import families
@@ -24,6 +26,9 @@ _COPYING = families.names("tensor Tensor Parameter new_tensor")
 _SAME_PARAMETER = families.names("set_data copy_ requires_grad_")
 _WITHOUT_GRADIENT = (Role.TARGET, Role.CLASSES, Role.INDEX, Role.SUBSCRIPT, Role.MASK, Role.ATTENTION_MASK)
 _MOST_SHOWN = 3
+_SAME_NUMBERS = Argued("The row holds the same numbers, and keeps their graphs.")
+_SAME_GRADIENT = Argued("The gradient has the same values, and a graph of its own.")
+_SWITCHES = frozenset({"no_grad", "inference_mode", "set_grad_enabled"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,7 +182,7 @@ def rebuilt_from_values(context: Context, cut: Cut) -> Candidate | None:
     if data and data.text == "Tensor":
         text = f"{maker} copied the values of these tensors, and left their graph behind"
         found = graph.account(cut.trail, op, text, "join them with torch.stack or torch.cat.")
-        return found.edited_by(writers.stacked(op)) if len(data.shape or ()) == 1 else found
+        return found.proposing(_SAME_NUMBERS, writers.stacked(op)) if len(data.shape or ()) == 1 else found
     if line := graph.evidence(context).left_graph.get(op.id):
         text = "This turned a tensor into plain numbers, which have no graph"
         fix = "keep it a tensor, and compute the loss with PyTorch's operations alone."
@@ -227,7 +232,9 @@ def gradients_off(context: Context, cut: Cut) -> Candidate | None:
     """
     if (line := _switch(context, cut.op)) is None or cut.op.name == "requires_grad_":
         return None
-    if line in graph.lines_of(cut.op) and cut.op.site.via and "grad" not in line.source:
+    on_line = read_source(context, lambda program: program.on_line(line)) or []
+    is_users_own = any(_SWITCHES & context.program.last_names(code) for code in on_line)
+    if line in graph.lines_of(cut.op) and cut.op.site.via and not is_users_own:
         entry = next((name for name in cut.op.site.via if "decorate_context" not in name), "this call")
         text, fix = f"{entry} runs with gradients off", "compute the loss from a call that keeps them on."
     else:
@@ -267,4 +274,4 @@ def gradient_without_graph(context: Context, cut: Cut) -> Candidate | None:
         return None
     return graph.account(
         cut.trail, cut.op, "This gradient has no graph of its own", "pass create_graph=True."
-    ).edited_by(keyword(cut.op, "create_graph", True, 4))
+    ).proposing(_SAME_GRADIENT, keyword(cut.op, "create_graph", True, 4))

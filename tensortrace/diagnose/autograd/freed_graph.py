@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import ast
 from dataclasses import dataclass
 
 from tensortrace.diagnose.autograd import graph, writers
@@ -12,12 +12,17 @@ from tensortrace.diagnose.engine.callers import is_optimizer_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.engine.reading import root_name
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version
 
 _SUMMING = families.names("add stack cat sum mean div mul neg")
+_ENDS_OLD_GRAPH = Argued("The state keeps its values, and loses only a graph that backward has freed.")
+_NOTHING_LEARNS = Argued("No weight behind the tensor was going to be updated by this gradient.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,18 +95,19 @@ def find_tie(context: Context, unusable: set[int]) -> Tie | None:
 def tie_line(context: Context, tie: Tie) -> Location | None:
     """The line that keeps the tensor: in an attribute, or else in a variable outside the model."""
     stored = (
-        line for line in graph.lines_of(tie.maker) if re.match(r"[^=(]*\bself\.[^=]*=[^=]", line.source)
+        line
+        for line in graph.lines_of(tie.maker)
+        if any(root_name(target) == "self" for target in graph.targets_on(context, line))
     )
-    return next(stored, None) or graph.outside_models(tie.maker)
+    return next(stored, None) or graph.outside_models(context, tie.maker)
 
 
 def tie_name(context: Context, tie: Tie) -> str:
-    line = tie_line(context, tie)
-    if name := graph.assigned_on(line):
-        return name
-    left = re.match(r"\(?[\w.]+, (\(?[\w., ]+\)?)\)? = ", line.source if line else "")
-    if left and (tie.maker.name in families.RECURRENT or is_carried(tie)) and tie.shared.output:
-        return left[1].strip()
+    targets = graph.targets_on(context, tie_line(context, tie))
+    if len(targets) == 1 and isinstance(targets[0].node, ast.Name | ast.Attribute):
+        return targets[0].one_line
+    if targets[1:] and (tie.maker.name in families.RECURRENT or is_carried(tie)) and tie.shared.output:
+        return ", ".join(target.one_line for target in targets[1:])
     written = naming.written_arguments(tie.user).get(tie.shared) if tie.user else ""
     return written or graph.name_for(context, tie.shared)
 
@@ -166,9 +172,8 @@ def state_carried(context: Context, tie: Tie) -> Candidate | None:
         fix = f"detach both parts of {name} before the next step uses them."
     found = graph.account(tie.trail, tie.maker, text, fix, tie_line(context, tie))
     assignment = _detaching(context, tie, name)
-    return (
-        found.edited_by(writers.detach_after(context.op, found.location, assignment)) if assignment else found
-    )
+    writer = writers.detach_after(context.op, found.location, assignment)
+    return found.proposing(_ENDS_OLD_GRAPH, writer) if assignment else found
 
 
 def _detaching(context: Context, tie: Tie, name: str) -> str:
@@ -206,8 +211,8 @@ def computed_outside_loop(context: Context, tie: Tie) -> Candidate | None:
     held = {tensor.op for tensor in graph.evidence(context).optimized}
     is_constant = stepped and held and (stepped | held).isdisjoint(behind)
     found = found.fixed_by(f"detach {name}, as no optimizer updates what made it.") if is_constant else found
-    condition = "" if is_constant else f"{name} is a constant"
-    return found.edited_by(writers.detach_assigned(found.location), condition=condition)
+    constant = shown_by(is_constant, f"{name} is a constant")
+    return found.proposing(_NOTHING_LEARNS, writers.detach_assigned(found.location), assumes=[constant])
 
 
 def _stepped(context: Context, tie: Tie) -> set[int]:
@@ -241,12 +246,14 @@ def input_not_detached(context: Context, tie: Tie) -> Candidate | None:
     name = tie_name(context, tie)
     text = f"This took {name} with its graph, though the step that followed did not update what made {name}"
     fix = f"use {name}.detach()." if name.isidentifier() else f"detach {name}."
-    found = graph.account(tie.trail, user, text, fix, graph.outside_models(user))
+    found = graph.account(tie.trail, user, text, fix, graph.outside_models(context, user))
     # The later loss may go through this very result.
     is_apart = not any(
         op.id >= user.id and op.id in tie.new_graph for op in tie.old_graph.values() if op.gradient != "leaf"
     )
-    return found.edited_by(writers.detach_on_line(found.location, name)) if is_apart else found
+    return (
+        found.proposing(_NOTHING_LEARNS, writers.detach_on_line(found.location, name)) if is_apart else found
+    )
 
 
 @cause("autograd/losses-share-graph", Level.POSSIBLE, "freed graph")

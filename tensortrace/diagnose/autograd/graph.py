@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.engine.trail import Hop, Trail
 from tensortrace.lineage import gradients
 from tensortrace.lineage.evidence import GraphEvidence
@@ -17,6 +19,7 @@ from tensortrace.lineage.graph import tensor_name
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Location, Op, Version, versions_in
+from tensortrace.syntax.code import Code
 
 
 def evidence(context: Context) -> GraphEvidence:
@@ -33,19 +36,23 @@ def lines_of(op: Op) -> list[Location]:
     return [line for line in (op.site.location, *op.site.callers) if line]
 
 
-def outside_models(op: Op) -> Location | None:
+def outside_models(context: Context, op: Op) -> Location | None:
     """The line that got an operation's result: from the model or the function that returned it."""
     lines = lines_of(op)
     inside = [n for n, line in enumerate(lines) if line.function.endswith((".forward", ".__call__"))]
     outside = lines[inside[-1] + 1 :] if inside else lines
-    kept = (line for line in outside if not line.source.startswith("return "))
+    statements = ((line, statement_at(context, line)) for line in outside)
+    kept = (line for line, code in statements if not (code and isinstance(code.node, ast.Return)))
     return next(kept, outside[0] if outside else op.site.location)
 
 
-def assigned_on(line: Location | None) -> str:
-    """The variable on the left of a line, if there is just one."""
-    target, equals, _ = (line.source if line else "").partition(" = ")
-    return target if equals and target.replace(".", "_").isidentifier() else ""
+def targets_on(context: Context, line: Location | None) -> list[Code]:
+    """What a line assigns to. A tuple gives its items."""
+    code = statement_at(context, line)
+    if code is None or not isinstance(code.node, ast.Assign):
+        return []
+    target = code.node.targets[0]
+    return [code.at(each) for each in (target.elts if isinstance(target, ast.Tuple) else [target])]
 
 
 def name_for(context: Context, tensor: Version) -> str:

@@ -8,7 +8,9 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import name_of, row
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
@@ -16,6 +18,7 @@ from tensortrace.lineage.records import Op, Version, versions_in
 
 _MOST_HOPS = 50
 _BLANKS = ("zeros", "empty", "ones", "full")
+_STILL_NO_GRAPH = Argued("The block computes the same values, and still records no graph.")
 
 
 def _answer(context: Context, tensor: Version, op: Op | None, about: str, title: str) -> Finding | None:
@@ -104,7 +107,7 @@ def no_longer_a_leaf(context: Context, side: Side) -> Candidate | None:
         return None
     text = f"{naming.operation_name(op)} made a new tensor of one that required a gradient already"
     fix = "ask for the gradient last, with .detach().requires_grad_() on this result."
-    return graph.account(side.trail, op, text, fix, graph.outside_models(op))
+    return graph.account(side.trail, op, text, fix, graph.outside_models(context, op))
 
 
 @cause("autograd/copied-with-graph", Level.POSSIBLE, "non-leaf")
@@ -152,7 +155,7 @@ def grad_of_non_leaf(context: Context, side: Side) -> Candidate | None:
     fix = (
         "if it is a weight or an input, end this with .detach().requires_grad_(), or else call retain_grad()."
     )
-    return graph.account(side.trail, op, text, fix, graph.outside_models(op))
+    return graph.account(side.trail, op, text, fix, graph.outside_models(context, op))
 
 
 def diagnose_inference_tensor(context: Context) -> Finding | None:
@@ -175,12 +178,14 @@ def inference_tensor(context: Context, side: Side) -> Candidate | None:
     Use `torch.no_grad()` for it, or `clone()` the tensor afterwards.
     """
     op, line = side.trail.origin, graph.evidence(context).switched_off[side.tensor.op]
-    if op is None or "inference_mode" not in line.source:
+    writer = writers.no_grad_in_place_of_inference(line)
+    on_line = read_source(context, lambda program: program.on_line(line)) or []
+    if op is None or not any("inference_mode" in context.program.last_names(code) for code in on_line):
         return None
     found = graph.account(
         side.trail, op, "It was made under this inference_mode", "use no_grad instead.", line
     )
-    return found.showing("It was made here", op).edited_by(writers.no_grad_in_place_of_inference(line))
+    return found.showing("It was made here", op).proposing(_STILL_NO_GRAPH, writer)
 
 
 def _differentiated(context: Context) -> list[Version]:

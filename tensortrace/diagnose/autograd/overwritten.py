@@ -12,7 +12,9 @@ from tensortrace.diagnose.engine.callers import is_optimizer_step, passed_throug
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op, Version, versions_in
@@ -25,6 +27,7 @@ _MAY_SHARE = (families.RESHAPES | families.TRANSPOSES | families.SPLITS) | famil
     "getitem detach squeeze unsqueeze expand expand_as narrow select unbind diagonal unfold real imag "
     "as_strided contiguous collate"
 )
+_SAME_RESULT = Argued("The result has the same values, in a tensor of its own.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +62,7 @@ def diagnose(context: Context) -> Finding | None:
         reused = explain(context, tie, "old graph", fact)
         if reused is not fact:
             note = "retain_graph=True kept that graph, whose weights have been updated since."
-            best = reused.noting(note * bool(tie.earlier.kwargs["retain_graph"]))
+            best = reused.noting(note) if tie.earlier.kwargs["retain_graph"] else reused
             best = best.showing(f"This changed {name} in place", write)
     if best.location != saver.site.location:
         best = best.showing(f"{naming.place_name(saver)} had saved it for backward", saver)
@@ -129,7 +132,7 @@ def step_before_backward(context: Context, side: Overwrite) -> Candidate | None:
     if not is_optimizer_step(side.write) and side.write.gradient != "leaf":
         return None
     verb = "This step updated" if is_optimizer_step(side.write) else "This updated"
-    forward = graph.outside_models(side.saver)
+    forward = graph.outside_models(context, side.saver)
     text = f"{verb} {side.name} in place, between a forward pass and its backward"
     fix = f"update only after that backward, or move the forward pass at {forward} below this line."
     return graph.account(side.trail, side.write, text, fix)
@@ -150,7 +153,8 @@ def inplace_layer(context: Context, side: Overwrite) -> Candidate | None:
     built = context.failure.built.get(write.site.module_type) if passed_through(write, ".forward") else None
     found = graph.account(side.trail, write, text, "turn inplace off.", built)
     called = write.site.module_type if built else write.name
-    return found if write.site.discarded else found.edited_by(writers.not_in_place(found.location, called))
+    writer = writers.not_in_place(found.location, called)
+    return found if write.site.discarded else found.proposing(_SAME_RESULT, writer)
 
 
 @cause("autograd/written-in-place", Level.CERTAIN, "overwritten")
@@ -168,16 +172,15 @@ def written_in_place(context: Context, side: Overwrite) -> Candidate | None:
     if is_optimizer_step(write):
         return None
     text = f"This changed {name} in place{naming.within(write)}"
-    augmented = re.match(r"([\w.]+) (\S{1,2})= ", write.site.expression)
-    if augmented:
-        fix = f"make a new tensor, with {augmented[2]} in place of {augmented[2]}=."
+    if sign := writers.augmented_sign(code_of(context, write)):
+        fix = f"make a new tensor, with {sign} in place of {sign}=."
     elif write.name == "setitem" or "base" in write.kwargs:
         fix = "write to a clone(), or collect the parts in a list and stack them."
     elif "out" in write.kwargs:
         fix = "leave out out=, and assign the result."
     else:
         fix = f"assign the result of an operation that is not in place, in place of {write.name}."
-    return graph.account(side.trail, write, text, fix).edited_by(writers.out_of_place(write))
+    return graph.account(side.trail, write, text, fix).proposing(_SAME_RESULT, writers.out_of_place(write))
 
 
 def diagnose_view(context: Context) -> Finding | None:

@@ -22,7 +22,7 @@ def gradient_clue(context: Context, tensor: Version) -> Clue | None:
         if op is None or op.role != "operator":
             return Clue("required, since a line that is not known")
         how = f"by the weights of {naming.place_name(op)}" if op.gradient == "computed" else "as a leaf"
-        return Clue(f"required, {how}", graph.outside_models(op), op.node)
+        return Clue(f"required, {how}", graph.outside_models(context, op), op.node)
     cuts = [
         op
         for op in gradients.without_gradient(ops, tensor, most=_MOST_SEARCHED).values()

@@ -8,10 +8,14 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import code_for, name_of, receiver, row
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Op, Version
+
+_SAME_VALUES = Argued("NumPy gets the same values, and could not have handed a gradient on.")
 
 
 def diagnose(context: Context) -> Finding | None:
@@ -56,8 +60,8 @@ def collected_with_graph(context: Context, side: Side) -> Candidate | None:
     step = ".detach()" if side.tensor.shape else ".item()"
     text = "This put a tensor into the list with its gradient and its graph"
     found = graph.account(side.trail.up_to(maker), maker, text, f"append its {step}.", line)
-    condition = "no loss is computed from this list" * bool(side.tensor.shape)
-    return found.edited_by(writers.append_with(line, step), condition=condition)
+    unused = shown_by(not side.tensor.shape, "no loss is computed from this list")
+    return found.proposing(_SAME_VALUES, writers.append_with(line, step), assumes=[unused])
 
 
 @cause("autograd/not-detached", Level.LIKELY, "to numpy")
@@ -76,7 +80,7 @@ def not_detached(context: Context, side: Side) -> Candidate | None:
     edit = first_of(writers.detach_receiver(context.op), writers.detach_on_line(context.location, name))
     if entry.gradient == "leaf" and (entry.role != "operator" or entry.site.via or entry.name == "Parameter"):
         text = "It comes from a parameter, which always requires a gradient"
-        return graph.account(side.trail, context.op, text, fix).edited_by(edit)
+        return graph.account(side.trail, context.op, text, fix).proposing(_SAME_VALUES, edit)
     text = "It has required a gradient since this line"
-    found = graph.account(side.trail, entry, text, at=graph.outside_models(entry))
-    return found.fixed_by(fix, context.location).edited_by(edit)
+    found = graph.account(side.trail, entry, text, at=graph.outside_models(context, entry))
+    return found.fixed_by(fix, context.location).proposing(_SAME_VALUES, edit)

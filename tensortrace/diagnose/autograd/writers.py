@@ -10,13 +10,24 @@ from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 
-_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"}
 _BINDS_TIGHTLY = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)
 
 
 def _only(codes: list[Code]) -> Code:
     required(len(codes) == 1)
     return codes[0]
+
+
+def augmented_sign(code: Code | None) -> str:
+    """``+`` for ``y += 1``, and nothing for a write to a part of a tensor."""
+    if (
+        code is None
+        or not isinstance(code.node, ast.AugAssign)
+        or isinstance(code.node.target, ast.Subscript)
+    ):
+        return ""
+    return _SIGNS.get(type(code.node.op), "")
 
 
 def out_of_place(write: Op) -> Writer:
@@ -38,7 +49,7 @@ def out_of_place(write: Op) -> Writer:
             not any(isinstance(use.parent.node, ast.Assign) or use.parent.called == "append" for use in since)
         )
         operand = value.text if isinstance(value.node, _BINDS_TIGHTLY) else f"({value.text})"
-        return [code.replaced(f"{name} = {name} {required(_SIGNS.get(type(code.node.op)))} {operand}")]
+        return [code.replaced(f"{name} = {name} {required(augmented_sign(code))} {operand}")]
 
     return rewrite
 
@@ -47,7 +58,7 @@ def not_in_place(line: Location | None, called: str) -> Writer:
     def rewrite(program: Program) -> list[Change]:
         calls = (code for code in program.on_line(line) if code.called == called)
         switch = _only([given for call in calls if (given := call.argument(None, "inplace"))])
-        required(switch.text == "True")
+        required(getattr(switch.node, "value", None) is True)
         return [switch.replaced("False")]
 
     return rewrite

@@ -10,6 +10,8 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.records import Location, Op, Version
 from tensortrace.syntax.code import Code
@@ -17,6 +19,7 @@ from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 
 _KEYS = "checkpoint keys"
+_SAME_WEIGHTS = Argued("Each saved tensor goes to the layer of its own name, and has that layer's shape.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,14 +89,14 @@ def weights_nested(context: Context, side: Misfit) -> Candidate | None:
         side,
         context.location,
         f"This is the whole checkpoint, and the weights are under {entries}",
-        f"load its entry {entries}.",
+        f'load its entry ["{nested[0]}"].',
     )
     for key in nested if all('"' not in key and "\\" not in key for key in nested) else ():
 
         def write(program: Program, key: str = key) -> list[Change]:
             return _state(program, context).appended(f'["{key}"]')
 
-        found = found.edited_by(write, condition=f"these are the weights under {key}" * (len(nested) > 1))
+        found = found.proposing(_SAME_WEIGHTS, write, reading=f"the weights under {key} are meant")
     return found
 
 
@@ -124,10 +127,10 @@ def saved_with_prefix(context: Context, side: Misfit) -> Candidate | None:
             isinstance(state.node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
             and prefix.isprintable()
         )
-        test = f' if k.startswith("{prefix}")' * bool(others)
+        test = f' if k.startswith("{prefix}")' if others else ""
         return state.wrapped(f'{{k.removeprefix("{prefix}"): v for k, v in ', f".items(){test}}}")
 
-    return answer.edited_by(write)
+    return answer.proposing(_SAME_WEIGHTS, write)
 
 
 @cause("checkpoint/model-is-wrapped", Level.CERTAIN, _KEYS)
@@ -158,7 +161,8 @@ def model_is_wrapped(context: Context, side: Misfit) -> Candidate | None:
         return call.at(call.node.func.value).appended(path)
 
     is_whole = all(key.startswith(prefix) for key in found.missing)
-    return answer.edited_by(write, condition="" if is_whole else "the rest of the model is meant to be new")
+    rest_is_new = shown_by(is_whole, "the rest of the model is meant to be new")
+    return answer.proposing(_SAME_WEIGHTS, write, assumes=[rest_is_new])
 
 
 @cause("checkpoint/part-was-wrapped", Level.LIKELY, _KEYS)
@@ -254,13 +258,14 @@ def other_layers(context: Context, side: Misfit) -> Candidate | None:
     if not (found.missing or found.unexpected) or not (found.fitting or found.resized):
         return None
     parts = (
-        f"has {keys.listed(keys.layers_of(found.missing))}, which the state lacks" * bool(found.missing),
-        f"lacks the saved {keys.listed(keys.layers_of(found.unexpected))}" * bool(found.unexpected),
-        f"has other sizes in {keys.listed(keys.layers_of(found.resized))}" * bool(found.resized),
+        f"has {keys.listed(keys.layers_of(found.missing))}, which the state lacks" if found.missing else "",
+        f"lacks the saved {keys.listed(keys.layers_of(found.unexpected))}" if found.unexpected else "",
+        f"has other sizes in {keys.listed(keys.layers_of(found.resized))}" if found.resized else "",
     )
     is_added = op and found.missing and not found.unexpected and not found.resized
     fix = "build it as it was saved, if it is the same model."
-    fix += " If the change is meant, load with strict=False." * (not found.resized)
+    if not found.resized:
+        fix += " If the change is meant, load with strict=False."
     line = op.site.location if op and is_added else model_line(context)
     answer = _at(side, line, f"The model {', and '.join(filter(None, parts))}", fix)
     return answer.noting(f"{naming.counted(len(found.fitting), 'entry fits', 'entries fit')}.")
@@ -304,4 +309,4 @@ def model_or_state(context: Context, side: Misfit) -> Candidate | None:
     found = _at(
         side, context.location, f"This is a whole {kind}, and no state_dict", "pass its .state_dict()."
     )
-    return found.edited_by(lambda program: _state(program, context).appended(".state_dict()"))
+    return found.proposing(_SAME_WEIGHTS, lambda program: _state(program, context).appended(".state_dict()"))

@@ -26,8 +26,8 @@ def diagnose_checkpoint(context: Context) -> Finding | None:
     empty = trail_without_history(Meta("", "", None))
     side = Misfit(Trail(empty.start, (), True), found=found)
     notes = (
-        f"Not in the saved state: {keys.listed(keys.layers_of(found.missing))}." * bool(found.missing),
-        f"Not in the model: {keys.listed(keys.layers_of(found.unexpected))}." * bool(found.unexpected),
+        f"Not in the saved state: {keys.listed(keys.layers_of(found.missing))}." if found.missing else "",
+        f"Not in the model: {keys.listed(keys.layers_of(found.unexpected))}." if found.unexpected else "",
     )
     fact = Candidate(side.trail, "No one pattern explains the keys.").noting(*notes)
     best = explain(context, side, "checkpoint keys", fact)
@@ -53,8 +53,8 @@ def _title(found: CheckpointEvidence) -> str:
     if found.wrong_type:
         return "a model and its state_dict were mixed up"
     counts = (
-        f"{naming.counted(len(found.missing), 'key')} missing" * bool(found.missing),
-        f"{len(found.unexpected):,} unexpected" * bool(found.unexpected),
-        f"{len(found.resized):,} of another size" * bool(found.resized),
+        f"{naming.counted(len(found.missing), 'key')} missing" if found.missing else "",
+        f"{len(found.unexpected):,} unexpected" if found.unexpected else "",
+        f"{len(found.resized):,} of another size" if found.resized else "",
     )
     return f"the saved state does not fit the model: {', '.join(filter(None, counts))}"

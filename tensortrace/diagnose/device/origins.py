@@ -12,6 +12,7 @@ from tensortrace.diagnose.engine.callers import (
 )
 from tensortrace.diagnose.engine.candidates import Candidate, Side, candidate_at
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.operand_names import code_for
 from tensortrace.diagnose.engine.origins import (
     own_origin,
@@ -88,7 +89,7 @@ def moved_at_use(context: Context, side: Side, candidate: Candidate) -> Candidat
     found = candidate.fixed_by(
         f"put {own or 'it'} on the device of {whose}, with .to(...).", context.location if own else None
     )
-    return found.edited_by(edits.moved_at_use(context, side))
+    return found.proposing(as_wanted(context, side), edits.moved_at_use(context, side))
 
 
 def moved_at_origin(
@@ -114,4 +115,4 @@ def moved_at_origin(
             if device
             else f"pass the device that it is used on, as {parameter}=."
         )
-    return candidate.fixed_by(fix).edited_by(writer)
+    return candidate.fixed_by(fix).proposing(as_wanted(context, side), writer)

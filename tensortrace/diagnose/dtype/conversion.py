@@ -6,14 +6,17 @@ from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.dtype.origins import data_of
 from tensortrace.diagnose.dtype.pixels import are_pixels, scaled
 from tensortrace.diagnose.edits.repairs import Writer
-from tensortrace.diagnose.engine import batches, naming, steps
+from tensortrace.diagnose.engine import batches, steps
 from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.callers import is_in_pipeline
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.doubts import never_mentions, unused_layer
+from tensortrace.diagnose.engine.conversions import as_wanted
+from tensortrace.diagnose.engine.doubts import unused_layer
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
+from tensortrace.diagnose.engine.effects import Cast
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
+from tensortrace.diagnose.engine.proposals import Assumption, meant
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of
@@ -22,7 +25,7 @@ from tensortrace.lineage.records import Op, OtherArgument, Version
 _CANCELLING = families.names("sub rsub remainder fmod diff cumsum")
 _ARRANGING = families.names("collate clone detach contiguous squeeze unsqueeze getitem triu tril expand")
 _RESAMPLING = families.names("interpolate grid_sample")
-_LEARNING = r"\bnn\b|requires_grad|backward\(|[Mm]odel"
+_OF_LEARNING = ("nn", "optim", "requires_grad", "requires_grad_", "backward", "parameters", "from_pretrained")
 _WHOLE_MAKERS = families.names("zeros ones arange randint eye new_zeros new_ones zeros_like ones_like")
 
 
@@ -33,35 +36,33 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
         return _either_mask(context, side, found)
     if are_pixels(context, side):
         return scaled(context, side, found)
-    condition, origin = _condition(context, side), side.trail.origin
-    is_shared = not is_float(dtype) and is_float(wanted) and bool(code_for(context, side.tensor))
+    effect, origin = as_wanted(context, side), side.trail.origin
     if origin and writer and is_float(wanted) and _lost_fractions(origin, dtype):
-        is_own = context.can_tell(
-            lambda program: all(map(program.has_one_reader, program.expressions(origin)))
-        )
-        condition = "" if is_own else f"nothing else needs it as {dtype}"
-        fix = (
-            f"ask for {wanted} in place of {dtype}, which cuts the fractions off{naming.provided(condition)}."
-        )
-        return found.fixed_by(fix).edited_by(writer, condition=condition)
-    condition = condition or (unused_layer(context, "Embedding") if is_shared else "")
-    ending = f"{naming.provided(condition)}."
-    here = found.fixed_by(fix.removesuffix(".") + ending)
-    here = here.edited_by(writer, condition=condition) if writer else here
+        found = found.fixed_by(f"ask for {wanted} in place of {dtype}, which cuts the fractions off.")
+        return found.proposing(effect, writer, assumes=[_has_no_other_reader(origin, dtype)])
+    is_shared = not is_float(dtype) and is_float(wanted) and bool(code_for(context, side.tensor))
+    condition = _condition(context, side) or (unused_layer(context, "Embedding") if is_shared else "")
+    assumes = [meant(condition)] if condition else []
     is_fit = writer is not None and context.can_write(edits.for_one_purpose(context, side, writer))
-    here = here if is_fit else here.fixed_by(here.fix)
+    here = found.fixed_by(fix).proposing(effect, *([writer] if writer and is_fit else []), assumes=assumes)
     if context.is_written_to(side.tensor):
         return here
     if _is_plain_arithmetic(context, side):
         return _widened_other(context, side, found)
     if is_shared or _is_needed_on_the_way(context, side) or (not is_fit and code_for(context, side.tensor)):
-        there = with_step(context, found, steps.casting(wanted), condition=condition)
-        if not there.fix:
-            there = found.fixed_by(
-                f"convert the tensor with {cast_to(wanted)} just before this call{ending}", context.location
-            )
-        return there
+        there = with_step(context, found, steps.casting(wanted), assumes=assumes)
+        fix = f"convert the tensor with {cast_to(wanted)} just before this call."
+        return (
+            there if there.fix else found.fixed_by(fix, context.location).proposing(effect, assumes=assumes)
+        )
     return here
+
+
+def _has_no_other_reader(origin: Op, dtype: str) -> Assumption:
+    def test(context: Context) -> bool | None:
+        return all(map(context.program.has_one_reader, context.program.expressions(origin))) or None
+
+    return Assumption(f"nothing else needs it as {dtype}", test)
 
 
 def _lost_fractions(origin: Op, dtype: str) -> bool:
@@ -83,7 +84,9 @@ def _is_plain_arithmetic(context: Context, side: Side) -> bool:
     ):
         return False
     has_precedent = context.earlier_calls or batches.collate_on(side.trail)
-    return not (context.op.site.via or has_precedent) and never_mentions(context, _LEARNING)
+    return not (context.op.site.via or has_precedent) and context.can_tell(
+        lambda program: program.refers_to(*_OF_LEARNING) is False
+    )
 
 
 def _widened_other(context: Context, side: Side, found: Candidate) -> Candidate:
@@ -91,9 +94,9 @@ def _widened_other(context: Context, side: Side, found: Candidate) -> Candidate:
     other, step = side.other.tensor, steps.casting("float64")
     name = code_for(context, other)
     fix = f"write {receiver(name)}.double(), which loses no digits, unless float32 is enough."
-    writer = at_use(context, other, step)
-    gives = {other: step.result(other.meta), side.tensor: side.tensor.meta}
-    return found.fixed_by(fix, context.location).edited_by(writer, gives=gives)
+    return found.fixed_by(fix, context.location).proposing(
+        Cast((other,), "float64"), at_use(context, other, step)
+    )
 
 
 def _is_needed_on_the_way(context: Context, side: Side) -> bool:
@@ -192,7 +195,6 @@ def _either_mask(context: Context, side: Side, found: Candidate) -> Candidate:
     )
     as_is = steps.casting("bool")
     for step, mark in ((as_is, 1), (as_is._replace(text=".eq(0)"), 0)):
-        found = found.edited_by(
-            at_use(context, side.tensor, step), condition=f"{mark} marks what to {meaning}"
-        )
+        writer, reading = at_use(context, side.tensor, step), f"{mark} marks what to {meaning}"
+        found = found.proposing(Cast((side.tensor,), "bool"), writer, reading=reading)
     return found

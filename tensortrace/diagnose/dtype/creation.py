@@ -10,12 +10,14 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.origins import at_failing_line
+from tensortrace.diagnose.engine.proposals import meant, shown_by
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Meta, OtherArgument
 
-_ONE_HOT_COLUMNS = r"get_dummies\("
+_SAME_NUMBERS = Argued("The call gets the same numbers, as floats.")
 
 
 def diagnose_creation(context: Context) -> Finding | None:
@@ -48,16 +50,19 @@ def array_of_objects(context: Context, side: Side) -> Candidate | None:
     """
     if not _holds_objects(side):
         return None
-    asked, line = _asked_dtype(context), context.op.site.location
-    dtype = "float32" if context.op.name in ("Tensor", "FloatTensor") else asked
+    dtype = "float32" if context.op.name in ("Tensor", "FloatTensor") else _asked_dtype(context)
     # get_dummies replaces a table's text with bools, and those beside numbers give objects.
-    is_encoded = context.can_tell(lambda program: program.mentions(program.statement(line), _ONE_HOT_COLUMNS))
-    is_sure = is_encoded and len(side.tensor.shape) == 2 and dtype in ("float32", "float64")
-    condition, dtype = "" if is_sure else "each of its items is a number", dtype or "float32"
+    is_encoded = context.can_tell(lambda program: bool(program.calls("get_dummies")))
+    are_numbers = is_encoded and len(side.tensor.shape) == 2 and dtype in ("float32", "float64")
+    dtype = dtype or "float32"
     text = f"The array of shape {side.tensor.meta.shape_text} holds Python objects{naming.within(context.op)}"
-    fix = f'convert the array with .astype("{dtype}"){naming.provided(condition)}.'
-    found = at_failing_line(context, side.trail, text, fix)
-    return found.edited_by(edits.array_as(context.op, dtype), condition=condition, gives={})
+    return at_failing_line(
+        context, side.trail, text, f'convert the array with .astype("{dtype}").'
+    ).proposing(
+        _SAME_NUMBERS,
+        edits.array_as(context.op, dtype),
+        assumes=[shown_by(are_numbers, "each of its items is a number")],
+    )
 
 
 @cause("dtype/gradient-of-integers", Level.CERTAIN, "creation")
@@ -71,7 +76,9 @@ def gradient_of_integers(context: Context, side: Side) -> Candidate | None:
     data = _asked_dtype(context) or side.tensor.meta.dtype
     if context.op.kwargs.get("requires_grad") is not True or "float" in data:
         return None
-    condition = "these are values to differentiate, and no labels or indices"
     text = f"This asks for the gradient of a tensor of {data}{naming.within(context.op)}"
-    found = at_failing_line(context, side.trail, text, f"pass dtype=torch.float32, if {condition}.")
-    return found.edited_by(keyword(context.op, "dtype", "torch.float32"), condition=condition, gives={})
+    return at_failing_line(context, side.trail, text, "pass dtype=torch.float32.").proposing(
+        _SAME_NUMBERS,
+        keyword(context.op, "dtype", "torch.float32"),
+        assumes=[meant("these are values to differentiate, and no labels or indices")],
+    )

@@ -162,7 +162,7 @@ def _refused_by_message(context: Context) -> Finding | None:
         allowed = [dtype for dtype in named if all(tensor.meta.dtype != dtype for tensor in tensors)]
     if not allowed or not refused:
         return None
-    purpose = " to work in place" * families.is_in_place(context.op.name)
+    purpose = " to work in place" if families.is_in_place(context.op.name) else ""
     return _needs(context, refused[0], "int64" if "int64" in allowed else allowed[0], purpose)
 
 
@@ -178,7 +178,7 @@ def _no_kernel(context: Context) -> Finding | None:
     wanted = "float32" if takes_floats else "int64" if call.in_role(Role.INDEX) else "bool"
     side = dtype_side(context, tensor, wanted)
     best = explain(context, side, "unsupported", explain_dtype(context, side))
-    device = f" on {tensor.meta.device}" * (tensor.meta.device != "cpu")
+    device = "" if tensor.meta.device == "cpu" else f" on {tensor.meta.device}"
     title = f"{naming.place_name(context.op)} does not support {tensor.meta.dtype}{device}"
     is_alone = sum(other.meta.dtype == tensor.meta.dtype for other in context.inputs) == 1
     rows = [row(context, other, is_alone and other == tensor) for other in context.inputs[:_MOST_ROWS]]

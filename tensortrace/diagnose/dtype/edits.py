@@ -9,7 +9,7 @@ from tensortrace.diagnose.engine.batches import SampleValue
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
-from tensortrace.lineage.records import Op
+from tensortrace.lineage.records import Op, OtherArgument
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -64,7 +64,9 @@ def recast(op: Op, dtype: str) -> Writer:
                 code.at(node) for node in (*code.node.args, *(each.value for each in code.node.keywords))
             ]
             if len(given) > 1:
-                asked = required([each for each in given if each.text.endswith(_spellings(op))])[0]
+                asked = required(
+                    [each for each in given if getattr(each.node, "attr", "") in _spellings(op)]
+                )[0]
                 changes.append(asked.replaced(program.spelled(code, f"torch.{dtype}")))
             else:
                 required(op.inputs[0].meta.device == op.outputs[0].meta.device and len(op.inputs) == 1)
@@ -77,7 +79,7 @@ def recast(op: Op, dtype: str) -> Writer:
 
 def _spellings(op: Op) -> tuple[str, ...]:
     dtype = op.outputs[0].meta.dtype
-    return f".{dtype}", cast_to(dtype).removesuffix("()")
+    return dtype, cast_to(dtype).strip(".()")
 
 
 def modern_constructor(op: Op, dtype: str) -> Writer:
@@ -86,7 +88,11 @@ def modern_constructor(op: Op, dtype: str) -> Writer:
     def write(program: Program) -> list[Change]:
         changes = []
         for code in program.expressions(op):
-            if op.inputs or len(op.args) != 1 or isinstance(op.args[0], int | tuple) or "cuda" in code.text:
+            is_on_gpu = op.outputs[0].meta.device != "cpu"
+            is_alias = op.name not in program.last_names(
+                code
+            )  # It may stand for a GPU's type on another machine.
+            if op.inputs or len(op.args) != 1 or isinstance(op.args[0], int | tuple) or is_on_gpu or is_alias:
                 changes += code.appended(program.spelled(code, cast_to(dtype)))
             else:
                 changes.append(code.at(code.node.func).replaced(program.spelled(code, "torch.tensor")))
@@ -159,7 +165,7 @@ def result_cast(op: Op, cast: str) -> Writer:
 def floor_division(op: Op) -> Writer:
     def write(program: Program) -> list[Change]:
         code = program.expression(op)
-        required(isinstance(code.node, ast.BinOp) and not code.at(code.node.right).text.count("."))
+        required(isinstance(code.node, ast.BinOp) and OtherArgument("float") not in op.args)
         slash = code.file.text.index("/", code.file.span(code.node.left)[1])
         return [Change(code.file, slash, slash, "/")]
 
@@ -171,9 +177,9 @@ def inverted(op: Op) -> Writer:
 
     def write(program: Program) -> list[Change]:
         code = program.expression(op)
-        required(isinstance(code.node, ast.BinOp) and code.at(code.node.left).text in ("1", "1.", "1.0"))
+        required(isinstance(code.node, ast.BinOp) and getattr(code.node.left, "value", None) == 1)
         mask = code.at(code.node.right)
-        is_number = code.at(code.node.left).text != "1" or isinstance(code.parent.node, ast.BinOp)
+        is_number = isinstance(code.node.left.value, float) or isinstance(code.parent.node, ast.BinOp)
         if is_number:
             return mask.appended(".float()")
         return [code.replaced(f"~{mask.receiver}")]

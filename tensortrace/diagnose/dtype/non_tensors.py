@@ -9,6 +9,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
@@ -19,6 +20,8 @@ from tensortrace.lineage.records import (
 )
 
 _LAYER_SIZES = frozenset({"in_features", "in_channels", "input_size"})
+_OUTPUTS = Argued("The name then stands for the layer's outputs, and no line takes the pair apart.")
+_SAME_NUMBERS = Argued("The tensor has the array's numbers, in the dtype that the call takes.")
 
 
 def diagnose_non_tensor(context: Context) -> Finding | None:
@@ -36,7 +39,7 @@ def diagnose_non_tensor(context: Context) -> Finding | None:
 def _spoken(value: OtherArgument) -> str:
     if value.type.endswith(("Image", "ImageFile")):
         return "a PIL Image"
-    of_texts = " of strings" * (value.text == "str")
+    of_texts = " of strings" if value.text == "str" else ""
     return {"ndarray": "a NumPy ndarray", "NoneType": "None"}.get(value.type, f"a {value.type}{of_texts}")
 
 
@@ -54,7 +57,7 @@ def not_a_tensor(context: Context, side: Side) -> Candidate | None:
     name, value = given.name, given.value
     known = "By the source, it comes from here" if given.assigned else "Where it was made is not known."
     if value.type == "ndarray":
-        fix = f"convert it: torch.from_numpy({name}){'.float()' * (value.text == 'float64')}."
+        fix = f"convert it: torch.from_numpy({name}){'.float()' if value.text == 'float64' else ''}."
     elif value.type == "NoneType":
         text = f"{name} is None. {known}"
         return Candidate(
@@ -78,9 +81,9 @@ def not_a_tensor(context: Context, side: Side) -> Candidate | None:
         found = found.fixed_by(
             f"unpack it: a recurrent layer returns its outputs, {name}[0], and its final state."
         )
-        return found.edited_by(edits.unpacked(recurrent))
+        return found.proposing(_OUTPUTS, edits.unpacked(recurrent))
     cast = _cast_of_array(context, value.text) if value.type == "ndarray" else None
-    return found if cast is None else found.edited_by(edits.from_array(context.op, name, cast), gives={})
+    return found if cast is None else found.proposing(_SAME_NUMBERS, edits.from_array(context.op, name, cast))
 
 
 def _cast_of_array(context: Context, dtype: str) -> str | None:
@@ -92,5 +95,5 @@ def _cast_of_array(context: Context, dtype: str) -> str | None:
         }
         return "" if weights == {dtype} else ".float()" if weights <= {"float32"} else None
     if context.call.is_a(Family.CLASS_LOSS) and "int" in dtype:
-        return ".long()" * (dtype != "int64")
+        return "" if dtype == "int64" else ".long()"
     return None

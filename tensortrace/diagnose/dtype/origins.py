@@ -15,6 +15,7 @@ from tensortrace.diagnose.engine.dtypes import HALVES
 from tensortrace.diagnose.engine.origins import (
     not_own,
 )
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import (
@@ -113,7 +114,10 @@ def is_chosen(context: Context, trail: Trail) -> bool:
         is_at_top = not setting.site.location or setting.site.location.function in ("", "main")
         return is_at_top and not any(each.inputs for each in before)
     if passed_through(op, "from_pretrained"):
-        return "dtype" in op.site.expression
+        call = code_of(context, op)
+        return bool(call) and any(
+            given.arg in ("dtype", "torch_dtype") for given in getattr(call and call.node, "keywords", ())
+        )
     return is_module_conversion(op) or (builds_layer(op) and asks_for_dtype(op))
 
 

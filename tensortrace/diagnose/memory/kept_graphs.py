@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from tensortrace.diagnose.autograd import graph
@@ -12,8 +11,11 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import meant
+from tensortrace.diagnose.engine.reading import code_of, is_never_called, read_source, statement_at
 from tensortrace.diagnose.engine.trail import trail_without_history
-from tensortrace.diagnose.silent.observed import Observed, read_source
+from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.byte_counts import in_units
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
@@ -23,10 +25,21 @@ from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change
 from tensortrace.syntax.program import Program
 
-_DIFFERENTIATES = r"\.backward\(|\bgrad\(|manual_backward\("
+_DIFFERENTIATING = (
+    "backward",
+    "manual_backward",
+    "grad",
+    "vjp",
+    "vhp",
+    "hvp",
+    "jacobian",
+    "jacrev",
+    "hessian",
+)
 _STORING = ("append", "appendleft", "extend", "add", "push", "put", "insert", "store")
 _KEEP_THE_GRAPH = ("cpu", "to", "float", "clone", "squeeze", "flatten")
 _DROP_THE_GRAPH = ("item", "detach", "tolist", "argmax")
+_SAME_VALUES = Argued("What is kept has the same values, and only lacks its graph.")
 
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:
@@ -48,34 +61,38 @@ def _is_unused(context: Context, side: Observed, store: Code) -> bool:
         return True  # Each has had its backward pass, and can have no second.
     if context.can_tell(lambda program: _is_followed_by_backward(program, context, store)):
         return False
-    has_backward = context.can_tell(lambda program: program.mentions(store, _DIFFERENTIATES))
+    has_no_backward = context.can_tell(lambda program: is_never_called(program, *_DIFFERENTIATING))
     is_left = side.first("eval mode") or side.first("passed over")
-    return bool(is_left or (side.first("no optimizer") and not has_backward))
+    return bool(is_left or (side.first("no optimizer") and has_no_backward))
 
 
 def _is_followed_by_backward(program: Program, context: Context, store: Code) -> bool:
-    holder = _holder(store).rpartition(".")
-    for function in program.everything(store, ast.FunctionDef) if holder[0] else ():
-        if re.search(_DIFFERENTIATES, function.text) and re.search(
-            rf"\.{re.escape(holder[2])}\b", function.text
-        ):
+    passes, attribute = program.calls(*_DIFFERENTIATING), getattr(_held_in(store), "attr", "")
+    for function in {call.scope for call in passes if isinstance(call.scope.node, ast.FunctionDef)}:
+        if any(each.node.attr == attribute for each in function.inside(ast.Attribute)):
             return True
     for code in (store, *map(program.statement, graph.lines_of(context.op))):
         loop = next((each for each in code.outward() if isinstance(each.node, ast.For | ast.While)), code)
         start = loop.node.lineno if code is store else code.node.lineno
-        calls = [call for call in code.scope.inside(ast.Call) if call.node.lineno >= start]
-        if any(re.search(_DIFFERENTIATES, call.text) and call.scope == code.scope for call in calls):
+        if any(call.scope == code.scope and call.node.lineno >= start for call in passes):
             return True
     return False
 
 
-def _holder(store: Code) -> str:
+def _held_in(store: Code) -> ast.expr | None:
     node = store.node
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        return ast.unparse(node.func.value)
+        return node.func.value
     target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
-    target = target.value if isinstance(target, ast.Subscript) else target
-    return ast.unparse(target) if target else "the list"
+    return target.value if isinstance(target, ast.Subscript) else target
+
+
+def _holder(store: Code) -> str:
+    return ast.unparse(held) if (held := _held_in(store)) else "the list"
+
+
+def _reads(code: Code, name: str) -> bool:
+    return any(ast.unparse(each.node) == name for each in code.inside(ast.Name, ast.Attribute, ast.Subscript))
 
 
 def _account(context: Context, side: Observed, store: Code, values: list[Code]) -> Candidate | None:
@@ -89,8 +106,6 @@ def _account(context: Context, side: Observed, store: Code, values: list[Code]) 
         if is_training
         else "run this under torch.no_grad(), or detach it."
     )
-    kept = side.first("list") or side.first("total")
-    is_sure = (kept and not kept.numbers[1]) or not context.program.mentions(store, _DIFFERENTIATES)
 
     def write(program: Program) -> list[Change]:
         return [change for value in values for change in value.appended(".detach()")]
@@ -98,9 +113,9 @@ def _account(context: Context, side: Observed, store: Code, values: list[Code]) 
     found = side.at(store.file.location_at(store.node.lineno), text, fix)
     is_tensor = all(_is_the_tensor(context, value) for value in values)
     is_tensor &= not isinstance(store.node, ast.Call) or store.called.startswith("append")
-    is_tensor &= not context.program.mentions(store, rf"\b{re.escape(_holder(store))}\b.*\.backward\(")
-    condition = "" if is_sure else "no gradient is to be taken through them"
-    return found.edited_by(write, condition=condition, gives={}) if is_tensor else found
+    if not is_tensor or any(_reads(call, _holder(store)) for call in context.program.calls("backward")):
+        return found
+    return found.proposing(_SAME_VALUES, write, assumes=[meant("no gradient is to be taken through them")])
 
 
 def _is_the_tensor(context: Context, value: Code) -> bool:
@@ -108,13 +123,10 @@ def _is_the_tensor(context: Context, value: Code) -> bool:
     op = context.op
     if value.one_line in (op.site.expression, op.site.target) or op.name in ("add", "add_", "cat"):
         return True
-    lines = graph.lines_of(op)
-    returns = [line.source for line in lines if line.source.startswith("return ")]
-    return (
-        bool(op.site.expression)
-        and len(returns) == len(lines) - 1 > 0
-        and returns[0].endswith(op.site.expression)
-    )
+    inner = [statement_at(context, line) for line in graph.lines_of(op)[:-1]]
+    made = code_of(context, op)
+    is_returned = bool(made and inner) and all(each and isinstance(each.node, ast.Return) for each in inner)
+    return is_returned and made is not None and made.parent == inner[0]
 
 
 @cause("memory/total-keeps-graphs", Level.CERTAIN, "kept graphs")
@@ -135,9 +147,7 @@ def total_keeps_graphs(context: Context, side: Observed) -> Candidate | None:
         parts = [value.node.left, value.node.right]
     else:
         parts = getattr(value.node.args[0], "elts", []) if value.called and value.node.args else []
-    added = [
-        value.at(part) for part in parts if not re.search(rf"\b{re.escape(holder)}\b", ast.unparse(part))
-    ]
+    added = [part for part in map(value.at, parts) if not _reads(part, holder)]
     return _account(context, side, store, added if len(added) < len(parts) else [])
 
 

@@ -43,7 +43,7 @@ def diagnose_out_of_memory(context: Context) -> Finding | None:
     large = [each for each in held[:_MOST_ROWS] if each.numbers[0] * 100 > max(asked, total)]
     clues = [Clue(_holding(each), each.location) for each in large if each.location != best.location]
     best = replace(best, clues=(*best.clues, *clues)).noting(
-        f"Living tensors hold {in_units(total)} in all." * bool(total)
+        f"Living tensors hold {in_units(total)} in all." if total else ""
     )
     size = f"asked for {in_units(asked)}" if asked else "asked for more than there is"
     rows = [row(context, tensor) for tensor in context.inputs[:_MOST_ROWS]]

@@ -12,7 +12,9 @@ from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.origins import is_out_of_reach
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.trail import Trail, trail_without_history
 from tensortrace.diagnose.pipelines import writers
 from tensortrace.diagnose.value.too_long import too_long
@@ -22,6 +24,11 @@ from tensortrace.lineage.operators.traits import Property
 from tensortrace.lineage.records import Meta
 
 _TOKEN_KEYS = ('["input_ids"]', '["attention_mask"]', '["token_type_ids"]')
+_ONE_SIZE = Argued("The shorter side keeps the size that was asked for, and the longer one gets it too.")
+_SAME_STATISTICS = Argued(
+    "The three means are equal, and so are the deviations, so each pixel gets the same."
+)
+_AS_TO_TENSOR = Argued("The pixels get the scale that ToTensor gives them.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,9 +111,9 @@ def resize_keeps_ratio(context: Context, side: InPipeline) -> Candidate | None:
     text = f"Resize({size}) keeps the ratio, so this picture is {shape[-2]} x {shape[-1]}"
     fix = f"write Resize(({size}, {size})) to stretch the pictures, or add CenterCrop({size}) to crop them."
     found, line = Candidate(side.trail, text, None, step.location, fix), step.location
-    return found.edited_by(writers.both_sides(line), condition="the pictures may be stretched").edited_by(
-        writers.step_after(line, "Resize", f"CenterCrop({size})"), condition="their edges may be cropped"
-    )
+    found = found.proposing(_ONE_SIZE, writers.both_sides(line), reading="the pictures may be stretched")
+    crop = writers.step_after(line, "Resize", f"CenterCrop({size})")
+    return found.proposing(_ONE_SIZE, crop, reading="their edges may be cropped")
 
 
 @cause("shape/pictures-not-resized", Level.LIKELY, "pipeline")
@@ -159,18 +166,13 @@ def normalize_for_colour(context: Context, side: InPipeline) -> Candidate | None
     text = "This Normalize has 3 means, and the picture has 1 channel"
     line, pixels = step.location, math.prod(size or 0 for size in shape[-2:])
     is_sure = not context.earlier_calls and context.can_tell(
-        lambda program: writers.builds_for_grey(program, line, pixels)
+        lambda program: writers.builds_for_grey(program, pixels)
     )
-    note = "The source builds a layer for grey pictures, and none for colour." * is_sure
-    return (
-        Candidate(side.trail, text, None, step.location, fix)
-        .noting(note)
-        .edited_by(
-            writers.one_channel_statistics(step.location),
-            condition="" if is_sure else "all pictures are grey",
-            gives={},
-        )
-    )
+    answer = Candidate(side.trail, text, None, line, fix)
+    if is_sure:
+        answer = answer.noting("The source builds a layer for grey pictures, and none for colour.")
+    all_grey = shown_by(is_sure, "all pictures are grey")
+    return answer.proposing(_SAME_STATISTICS, writers.one_channel_statistics(line), assumes=[all_grey])
 
 
 @cause("dtype/transform-keeps-bytes", Level.LIKELY, "pipeline")
@@ -190,7 +192,7 @@ def transform_keeps_bytes(context: Context, side: InPipeline) -> Candidate | Non
         "ToDtype(torch.float32, scale=True)" if step.name == "ToImage" else "ConvertImageDtype(torch.float32)"
     )
     found = Candidate(side.trail, text, None, step.location, f"follow it with {added}.")
-    return found.edited_by(writers.step_after(step.location, step.name, added), gives={})
+    return found.proposing(_AS_TO_TENSOR, writers.step_after(step.location, step.name, added))
 
 
 @cause("shape/texts-not-padded", Level.LIKELY, "pipeline")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.diagnose.pipelines import writers
 from tensortrace.lineage.evidence import PipelineEvidence
@@ -14,6 +15,7 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Meta
 
 _TO_TENSOR = ("ToTensor", "PILToTensor", "ToImage")
+_USUAL_SCALE = Argued("The pixels go to 0..1, which is what PyTorch's transforms and models take.")
 
 
 def _found(context: Context) -> PipelineEvidence:
@@ -55,7 +57,7 @@ def diagnose_uncollatable(context: Context) -> Finding | None:
         else ""
     )
     holds = f"has {what} under {entry.key}" if entry.key else f"is {what}"
-    note = f"{which}{file * (not entry.is_in_all)} {holds}."
+    note = f"{which}{'' if entry.is_in_all else file} {holds}."
     title = f"the DataLoader cannot batch {what}{f' from {batch.dataset}' if batch else ''}"
     return build_finding(context, "dtype", title, [], best.noting(note))
 
@@ -80,7 +82,7 @@ def picture_not_converted(context: Context, side: Side) -> Candidate | None:
         # A dataset of the user's may hold other pictures, or have no use for this Compose.
         is_only_input = found.uncollatable.key in ("", "[0]") and found.uncollatable.is_in_all
         return (
-            answer.edited_by(writers.step_after(last.location, last.name, "ToTensor()"))
+            answer.proposing(_USUAL_SCALE, writers.step_after(last.location, last.name, "ToTensor()"))
             if is_only_input
             else answer
         )
@@ -123,7 +125,7 @@ def transforms_out_of_order(context: Context, side: Side) -> Candidate | None:
     if "PIL." in message and not set(before) & set(_TO_TENSOR):
         text = f"{step.name} takes tensors, and no ToTensor comes before it"
         answer = Candidate(side.trail, text, None, step.location, "put ToTensor() before it.")
-        return answer.edited_by(writers.to_tensor_before(step.location, step.name), gives={})
+        return answer.proposing(_USUAL_SCALE, writers.to_tensor_before(step.location, step.name))
     if "torch.Tensor" not in message or step.name not in _TO_TENSOR:
         return None
     text, fix = f"The picture is a tensor already when it reaches {step.name}", "leave this step out."
@@ -146,8 +148,10 @@ def bytes_into_normalize(context: Context, side: Side) -> Candidate | None:
     line = step.location
     is_v2 = "Transform.forward" in context.op.site.via
     added = "ToDtype(torch.float32, scale=True)" if is_v2 else "ConvertImageDtype(torch.float32)"
-    is_sure = context.can_tell(lambda program: writers.has_unit_means(program, line))
-    condition = "" if is_sure else "its means are for pixels in 0..1"
+    is_unit = context.can_tell(lambda program: writers.has_unit_means(program, line))
     text = "The pixels are still uint8 when they reach this Normalize"
-    answer = Candidate(side.trail, text, None, line, f"put {added} before it{naming.provided(condition)}.")
-    return answer.edited_by(writers.step_before(line, step.name, added), condition=condition, gives={})
+    return Candidate(side.trail, text, None, line, f"put {added} before it.").proposing(
+        _USUAL_SCALE,
+        writers.step_before(line, step.name, added),
+        assumes=[shown_by(is_unit, "its means are for pixels in 0..1")],
+    )

@@ -12,7 +12,7 @@ from tensortrace.syntax.program import Program
 from tensortrace.syntax.values import value_of
 
 _FIRST_SIZE = {"Conv2d": "in_channels", "Linear": "in_features"}
-_COLOUR = r"RGB|\bmodels\b|timm|from_pretrained"
+_MAY_BE_FOR_COLOUR = ("convert", "cvtColor", "RGB", "models", "timm", "hub", "from_pretrained")
 
 
 def _step(program: Program, line: Location | None, name: str) -> Code:
@@ -101,13 +101,12 @@ def one_channel_statistics(line: Location) -> Writer:
     return rewrite
 
 
-def builds_for_grey(program: Program, line: Location, pixels: int) -> bool:
+def builds_for_grey(program: Program, pixels: int) -> bool:
     """Whether a layer is built for one channel, or for the pixels of one, and nothing for three."""
-    code = program.statement(line)
-    layers = [call for call in program.everything(code, ast.Call) if call.called in _FIRST_SIZE]
+    layers = [call for call in program.calls(*_FIRST_SIZE) if call.called in _FIRST_SIZE]
     sizes = {
         (call.called, value_of(program, required(call.argument(0, _FIRST_SIZE[call.called]))))
         for call in layers
     }
     grey, colour = ({("Conv2d", n), ("Linear", n * pixels)} for n in (1, 3))
-    return bool(sizes & grey) and not (sizes & colour or program.mentions(code, _COLOUR))
+    return bool(sizes & grey) and not sizes & colour and program.refers_to(*_MAY_BE_FOR_COLOUR) is False

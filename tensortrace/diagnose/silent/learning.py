@@ -12,8 +12,11 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import meant
+from tensortrace.diagnose.engine.reading import code_of, read_source, root_name
 from tensortrace.diagnose.engine.trail import trail_without_history
-from tensortrace.diagnose.silent.observed import Observed, listed, maker_of, read_source
+from tensortrace.diagnose.silent.observed import Observed, listed, maker_of
 from tensortrace.lineage import gradients
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.evidence import GraphEvidence
@@ -25,7 +28,10 @@ from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 
 _MOST_SEARCHED = 5_000
-_NO_GRAD = re.compile(r"\b(no_grad|inference_mode)\b")
+_BUILT_AGAIN = Argued("The optimizer is built as before, once the model has all of its weights.")
+_SAME_LAYERS = Argued("The layers and their order stay as they are.")
+_SAME_VALUES = Argued("The parameter begins with the same values.")
+_SAME_CALLS = Argued("Only the order of the three calls changes.")
 
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:
@@ -44,8 +50,12 @@ def diagnose(context: Context, alert: Alert) -> Finding | None:
 
 
 def _optimizer(context: Context, side: Observed) -> str:
-    written = re.fullmatch(r"([\w.]+)\.step\(\)", context.op.site.expression)
-    return f"{written[1]} ({side.text('optimizer')})" if written else side.text("optimizer")
+    call = code_of(context, context.op)
+    owner = getattr(call.node.func, "value", None) if call and call.called == "step" else None
+    is_named = isinstance(owner, ast.Name | ast.Attribute)
+    return (
+        f"{ast.unparse(owner)} ({side.text('optimizer')})" if owner and is_named else side.text("optimizer")
+    )
 
 
 def _built_at(context: Context, side: Observed) -> Location | None:
@@ -72,15 +82,17 @@ def _rebuilt_after(context: Context, side: Observed, found: Candidate) -> Candid
         required(isinstance(old.node, ast.Assign) and isinstance(old.node.targets[0], ast.Name))
         required(isinstance(model.node, ast.Assign) and old.scope.node is model.scope.node)
         required(old.parent == model.parent and old.node.lineno < model.node.lineno)
-        owner = ast.unparse(model.node.targets[0]).partition(".")[0].partition("[")[0]
-        required(re.search(rf"\(\s*{re.escape(owner)}\.parameters\(\)", old.text))
+        held = [call.at(call.node.func) for call in old.inside(ast.Call) if call.called == "parameters"]
+        required(
+            f"{root_name(model.at(model.node.targets[0]))}.parameters" in [each.one_line for each in held]
+        )
         uses = program.uses(old.at(old.node.targets[0]))
         required(all(use.scope != old.scope or use.node.lineno > model.node.lineno for use in uses))
         later = [each for each in side.every("weight") if maker_of(context, each)]
         required(all(found.location in graph.lines_of(required(maker_of(context, each))) for each in later))
         return [model.followed_by(old.text)]
 
-    return found.edited_by(write, gives={})
+    return found.proposing(_BUILT_AGAIN, write, assumes=[meant("the new weights are to be trained")])
 
 
 @cause("autograd/optimizer-of-another-model", Level.CERTAIN, "not learning: other model")
@@ -132,7 +144,7 @@ def layers_not_registered(context: Context, side: Observed) -> Candidate | None:
     def assignment(program: Program) -> Code:
         for line in graph.lines_of(required(op)):
             for code in program.statement(line).scope.inside(ast.Assign):
-                if ast.unparse(code.node.targets[0]) == f"self.{required(attribute)[1]}":
+                if getattr(code.node.targets[0], "attr", "") == required(attribute)[1]:
                     return code
         return required(None)
 
@@ -147,7 +159,8 @@ def layers_not_registered(context: Context, side: Observed) -> Candidate | None:
     code = read_source(context, assignment)
     line = code.file.location_at(code.node.lineno) if code else op.site.location if op else None
     text = "These layers are in a plain list or dict, so parameters() leaves them out of the optimizer"
-    return side.at(line, text, "use nn.ModuleList or nn.ModuleDict.").edited_by(write, gives={})
+    found = side.at(line, text, "use nn.ModuleList or nn.ModuleDict.")
+    return found.proposing(_SAME_LAYERS, write, assumes=[meant("these layers are to be trained")])
 
 
 @cause("autograd/group-not-passed", Level.LIKELY, "not learning: left out")
@@ -165,7 +178,8 @@ def group_not_passed(context: Context, side: Observed) -> Candidate | None:
         built = program.statement(side.location("optimizer"))
         for code in built.scope.inside(ast.Assign):
             target = code.at(code.node.targets[0])
-            is_theirs = not parts.isdisjoint(re.findall(r"\.(\w+)\.parameters\(\)", code.text))
+            asked = (each.node.value for each in code.inside(ast.Attribute) if each.node.attr == "parameters")
+            is_theirs = any(getattr(owner, "attr", "") in parts for owner in asked)
             is_before = code.node.lineno < built.node.lineno and code.scope == built.scope
             if is_theirs and is_before and isinstance(target.node, ast.Name) and not program.readers(target):
                 return code
@@ -196,8 +210,8 @@ def parameter_made_plain(context: Context, side: Observed) -> Candidate | None:
             whole = program.expression(op)
             made = [code for code in whole.inside(ast.Call) if code.called == "Parameter"]
             required(len(made) == 1 and len(made[0].node.args) == 1 and not made[0].node.keywords)
-            inner = whole.text.replace(made[0].text, required(made[0].argument(0)).receiver)
-            changes.append(whole.replaced(f"{made[0].at(made[0].node.func).text}({inner})"))
+            changes.append(made[0].replaced(required(made[0].argument(0)).receiver))
+            changes += whole.wrapped(f"{made[0].at(made[0].node.func).text}(", ")")
         return changes
 
     name = naming.operation_name(ops[0])
@@ -205,7 +219,7 @@ def parameter_made_plain(context: Context, side: Observed) -> Candidate | None:
     found = side.at(
         ops[0].site.location, text, "compute the value first, and wrap it in nn.Parameter(...) last."
     )
-    return found.edited_by(write, gives={})
+    return found.proposing(_SAME_VALUES, write, assumes=[meant("it is to be trained")])
 
 
 @cause("autograd/layer-made-in-forward", Level.CERTAIN, "not learning: made in forward")
@@ -236,7 +250,7 @@ def cleared_before_step(context: Context, side: Observed) -> Candidate | None:
     def three(program: Program) -> tuple[Code, Code, Code]:
         backward, step = program.statement(side.location("loss")), program.statement(context.location)
         calls = [code.statement for code in step.parent.inside(ast.Call) if code.called == "zero_grad"]
-        own = [code for code in calls if code.text.partition(".")[0] == step.text.partition(".")[0]] or calls
+        own = [code for code in calls if root_name(code) == root_name(step)] or calls
         required(len(own) == 1)
         return own[0], backward, step
 
@@ -253,7 +267,8 @@ def cleared_before_step(context: Context, side: Observed) -> Candidate | None:
     is_early = found is not None and found[2].node.lineno < found[1].node.lineno
     line = found[0].file.location_at(found[0].node.lineno) if found and not is_early else context.location
     text = "backward gave them gradients, which zero_grad had cleared by the time of each step"
-    return side.at(line, text, "call zero_grad, backward and step in that order.").edited_by(write, gives={})
+    account = side.at(line, text, "call zero_grad, backward and step in that order.")
+    return account.proposing(_SAME_CALLS, write, assumes=[meant("each step is to use its loss's gradients")])
 
 
 @cause("autograd/graph-restarted", Level.CERTAIN, "not learning: restarted")
@@ -356,11 +371,8 @@ def _behind(context: Context, last: int) -> list[Op]:
 def _no_grad_around(context: Context, op: Op) -> Location | None:
     def search(program: Program) -> Location:
         for line in graph.lines_of(op):
-            for code in program.statement(line).outward():
-                items = [item.context_expr for item in getattr(code.node, "items", ())]
-                for node in (*items, *getattr(code.node, "decorator_list", ())):
-                    if _NO_GRAD.search(ast.unparse(node)):
-                        return code.file.location_at(node.lineno)
+            if switch := program.enclosing(program.statement(line), "no_grad", "inference_mode"):
+                return switch.file.location_at(switch.node.lineno)
         return required(None)
 
     return read_source(context, search) if gradients.lost_at(context.ops, op) else None
@@ -372,7 +384,9 @@ def _is_conditional(context: Context, line: Location | None) -> bool:
     def is_always_made(program: Program) -> bool:
         cut, step = program.statement(line), list(program.statement(context.location).outward())
         tests = [code for code in cut.outward() if isinstance(code.node, ast.If) and code not in step]
-        is_main = all("__name__" in ast.unparse(code.node.test) for code in tests)
+        is_main = all(
+            getattr(getattr(code.node.test, "left", None), "id", "") == "__name__" for code in tests
+        )
         return is_main and not any(isinstance(code.node, ast.IfExp) for code in program.on_line(line))
 
     return not context.can_tell(is_always_made)

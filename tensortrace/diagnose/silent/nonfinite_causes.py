@@ -9,6 +9,8 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.silent.observed import Observed, listed, maker_of
 from tensortrace.lineage.findings import Clue
@@ -31,6 +33,9 @@ _NO_RESULT = {
         ("a number outside -1 to 1", "clamp its input to just inside -1 and 1, if it is a cosine or a tanh."),
     ),
 }
+_TINY_DIVISOR = Argued("The epsilon is far below any divisor that is not 0.")
+_ONE_DIAGONAL = Argued("The mask stays a triangle, and leaves each position at least itself to see.")
+_TINY_ROOT = Argued("Only roots below 1e-6 change.")
 
 
 def suspects(context: Context, side: Observed, *whats: str) -> list[Op]:
@@ -65,7 +70,7 @@ def _position(side: Observed) -> str:
     count, *index = where.numbers
     columns = side.first("whole columns") or side.first("columns")
     numbers = listed([str(number) for number in columns.numbers]) if columns else ""
-    named = f"column{'s' * (len(columns.numbers) > 1)} {numbers}" if columns else ""
+    named = f"{'columns' if columns.numbers[1:] else 'column'} {numbers}" if columns else ""
     if side.first("whole columns"):
         return f": all of {named}"
     place = f"row {index[0]}, column {index[1]}" if len(index) == 2 else str(index)
@@ -94,8 +99,8 @@ def in_the_input(context: Context, side: Observed) -> Candidate | None:
     found = candidate_at(side.trail, op, text, "fill in or drop those values first.")
     if op.batch and (column := op.batch.column(op.key)) and column.site and column.site.location:
         found = found.placed_at(column.site.location)
-    is_whole = side.first("whole columns")
-    return found.noting("A constant column turns NaN when it is divided by its deviation." * bool(is_whole))
+    note = "A constant column turns NaN when it is divided by its deviation."
+    return found.noting(note) if side.first("whole columns") else found
 
 
 def _fills_in_nothing(op: Op) -> bool:
@@ -164,8 +169,9 @@ def divided_by_zero(context: Context, side: Observed) -> Candidate | None:
     found = found.fixed_by("add a small epsilon to the divisor.")
     of = "values that do not vary" if source.name in ("std", "var") else "a vector of zeros"
     found = found.showing(f"It is the {source.name} of {of}", source)
-    is_zero_too = oldest_word(side) == "NaN" and zero.tensor.meta.dtype != "float16"
-    return found.edited_by(_epsilon_added(op), gives={}) if is_zero_too and not op.site.via else found
+    if oldest_word(side) != "NaN" or zero.tensor.meta.dtype == "float16" or op.site.via:
+        return found
+    return found.proposing(_TINY_DIVISOR, _epsilon_added(op), assumes=[meant("0 / 0 is to give 0")])
 
 
 def _epsilon_added(op: Op) -> Writer:
@@ -202,18 +208,15 @@ def row_fully_masked(context: Context, side: Observed) -> Candidate | None:
         return found
     if triangle.name == "triu":
         found = found.fixed_by("pass diagonal=1, so that each position sees itself.", triangle.site.location)
-        return found.edited_by(keyword(triangle, "diagonal", 1), gives={})
+        looks_back = meant("each position is to see the earlier ones")
+        return found.proposing(_ONE_DIAGONAL, keyword(triangle, "diagonal", 1), assumes=[looks_back])
     if triangle.name != "tril":
         return found
     # As written it hides the past, so inverting it changes the direction.
-    condition = "each position is to see the earlier ones"
-    fix = f"invert the mask, if {condition}: masked_fill hides where it is True."
-    found = found.fixed_by(fix, fill.site.location).edited_by(
-        _mask_inverted(fill), condition=condition, gives={}
-    )
-    return found.edited_by(
-        keyword(triangle, "diagonal", -1), condition="it is to see the later ones", gives={}
-    )
+    earlier, later = "each position is to see the earlier ones", "it is to see the later ones"
+    found = found.fixed_by("invert the mask. masked_fill hides where it is True.", fill.site.location)
+    found = found.proposing(_ONE_DIAGONAL, _mask_inverted(fill), reading=earlier)
+    return found.proposing(_ONE_DIAGONAL, keyword(triangle, "diagonal", -1), reading=later)
 
 
 def _mask_inverted(fill: Op) -> Writer:
@@ -340,8 +343,9 @@ def infinite_gradient(context: Context, side: Observed) -> Candidate | None:
     found = Candidate(side.trail, text, op, op.site.location, f"clamp its input, to keep it from {point}.")
     found = replace(found, trail=Trail(side.trail.start, (), True))
     if proved and op.name == "sqrt" and not op.site.via and op.outputs[0].meta.dtype != "float16":
-        return found.edited_by(*(_clamped(each) for each in ops if each.name == "sqrt"), gives={})
-    return found.noting(TO_BE_SURE * (not proved))
+        clamps = (_clamped(each) for each in ops if each.name == "sqrt")
+        return found.proposing(_TINY_ROOT, *clamps, assumes=[meant("the gradient at 0 is to be 0")])
+    return found if proved else found.noting(TO_BE_SURE)
 
 
 def _clamped(op: Op) -> Writer:

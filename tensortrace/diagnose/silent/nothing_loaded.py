@@ -9,6 +9,8 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.events import Alert
@@ -17,6 +19,9 @@ from tensortrace.lineage.records import Meta
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
+
+_ONLY_KEYS = Argued("Only the keys change. Each tensor goes to the layer that it was saved from.")
+_SAVED_WEIGHTS = Argued("That entry has the model's keys.")
 
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:
@@ -42,8 +47,8 @@ def _argument(program: Program, context: Context) -> Code:
 
 def _is_filtered(program: Program, context: Context) -> bool:
     given = _argument(program, context)
-    bound = program.bindings(given, given.node.id) if isinstance(given.node, ast.Name) else []
-    values = [given.node, *(getattr(each.statement.node, "value", None) for each in bound[-1:])]
+    bound = program.definitions(given) if isinstance(given.node, ast.Name) else None
+    values = [given.node, *(getattr(each.statement.node, "value", None) for each in bound or ())]
     return any(isinstance(value, ast.DictComp) and value.generators[0].ifs for value in values)
 
 
@@ -68,7 +73,8 @@ def ignored_for_a_prefix(context: Context, side: Observed) -> Candidate | None:
         given = _argument(program, context)
         return [given.replaced(f"{{{key}: value for key, value in {given.receiver}.items()}}")]
 
-    return side.at(context.location, text, fix).edited_by(write, gives={})
+    found = side.at(context.location, text, fix)
+    return found.proposing(_ONLY_KEYS, write, assumes=[meant("these weights are meant for this model")])
 
 
 @cause("checkpoint/ignored-under-a-key", Level.CERTAIN, "nothing loaded")
@@ -85,9 +91,9 @@ def ignored_under_a_key(context: Context, side: Observed) -> Candidate | None:
     text = f'The weights are nested in the checkpoint, under the key "{names[0]}"'
     found = side.at(context.location, text, f'pass its ["{names[0]}"].')
     for name in names:
-        found = found.edited_by(
+        found = found.proposing(
+            _SAVED_WEIGHTS,
             lambda program, name=name: _argument(program, context).appended(f'["{name}"]'),  # type: ignore[misc]
-            condition=f'the weights under "{name}" are meant' if len(names) > 1 else "",
-            gives={},
+            assumes=[meant(f'the weights under "{name}" are meant')],
         )
     return found

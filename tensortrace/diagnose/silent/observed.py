@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import observations
 from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.records import Location, Op
-from tensortrace.syntax.files import NoEdit
-from tensortrace.syntax.program import Program
 
-Answer = TypeVar("Answer")
 _MOST_NAMED = 3
 
 
@@ -49,10 +44,3 @@ def listed(names: Sequence[str], total: int = 0) -> str:
     if (left_out := max(total, len(names)) - len(shown)) > 0:
         shown.append(f"{left_out:,} more")
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
-
-
-def read_source(context: Context, question: Callable[[Program], Answer]) -> Answer | None:
-    """None if the source cannot be read, or does not hold what is asked for."""
-    with suppress(NoEdit):
-        return question(context.program)
-    return None

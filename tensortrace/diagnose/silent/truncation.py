@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine.answer import build_finding
@@ -9,10 +11,14 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
+from tensortrace.diagnose.engine.effects import Cast
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.silent.samples import with_collated_sample
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
+
+_FRACTIONS_MATTER = meant("the fractions are to be kept")
 
 
 def diagnose(context: Context, alert: Alert) -> Finding:
@@ -36,12 +42,16 @@ def fractions_cut_off(context: Context, side: Side, best: Candidate) -> Candidat
 
     Make that tensor a float one.
     """
+    effect = Cast((side.tensor,), "float32")
     if context.op.name in ("full_like", "new_full"):
         found = best.fixed_by("pass dtype=torch.float32.", context.location)
-        return found.edited_by(edits.made_as(context.op, "float32"))
+        return found.proposing(effect, edits.made_as(context.op, "float32"), assumes=[_FRACTIONS_MATTER])
     if best.fix and not best.fix_at:
-        return best
+        return replace(
+            best, proposals=tuple(replace(p, assumes=(_FRACTIONS_MATTER,)) for p in best.proposals)
+        )
     found = best.fixed_by("make that tensor float32.")
     if best.op is None or best.op.inputs:
         return found
-    return found.edited_by(edits.unless_shared(best.op, edits.made_as(best.op, "float32")))
+    writer = edits.unless_shared(best.op, edits.made_as(best.op, "float32"))
+    return found.proposing(effect, writer, assumes=[_FRACTIONS_MATTER])

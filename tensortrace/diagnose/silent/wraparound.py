@@ -10,7 +10,9 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Cast
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
 
@@ -36,7 +38,8 @@ def wrapped_around(context: Context, side: Side, best: Candidate) -> Candidate |
     writer = edits.widened_sum(context.op)
     if context.can_write(writer):
         fix = "convert the first term with .float(), so that no step of this wraps around."
-        return best.fixed_by(fix, context.location).edited_by(writer)
+        found, signed = best.fixed_by(fix, context.location), meant("the result may be negative")
+        return found.proposing(Cast((side.tensor,), "float32"), writer, assumes=[signed])
     step = steps.casting("float32" if context.inputs[1:] else "int64")
     found = with_step(context, best, step, ", so that it is converted before the subtraction.")
     return found.fixed_by(found.fix, found.fix_at)

@@ -10,10 +10,13 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import code_for, receiver, row
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.value import writers
 from tensortrace.lineage.findings import Clue, Finding
+
+_STILL_MASKS = Argued("The number only has to be far below every score, and the least one is.")
 
 
 def diagnose_overflow(context: Context) -> Finding | None:
@@ -48,4 +51,4 @@ def constant_overflows(context: Context, side: Side, best: Candidate) -> Candida
         context, side.trail, "float16 holds -65504 to 65504, and this constant is beyond", fix
     )
     found = replace(found, clues=(Clue(best.text, best.location, best.node),) if best.location else ())
-    return found.edited_by(writers.least_of_dtype(context.op, name)) if name else found
+    return found.proposing(_STILL_MASKS, writers.least_of_dtype(context.op, name)) if name else found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.edits.repairs import Writer
+from tensortrace.diagnose.engine.reading import is_never_called
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
@@ -16,7 +17,7 @@ def _loss(program: Program, op: Op) -> Code:
     call = program.expression(op)
     if call.called == op.name:
         return call
-    built = [code for code in program.everything(call, ast.Call) if code.called == op.site.module_type]
+    built = [code for code in program.calls(op.site.module_type) if code.called == op.site.module_type]
     required(len(built) == 1)
     return built[0]
 
@@ -61,9 +62,10 @@ def resize_after(adding: Location, lookup: Op) -> Writer:
         required(all(each.file is statement.file and each.node.lineno < adding.line for each in bindings))
         earlier = (code for code in program.everything(statement, ast.Call) if code.called == "parameters")
         required(lookup.site.via[1:] and not any(code.node.lineno < adding.line for code in earlier))
-        required(
-            not program.mentions(statement, r"resize_token_embeddings|\(nn\.Module\)|\(torch\.nn\.Module\)")
-        )
+        required(is_never_called(program, "resize_token_embeddings"))
+        # A model of the user's own has no such method.
+        own = {each.node.name for each in program.everywhere(ast.ClassDef)}
+        required(not any(call.called in own for each in bindings for call in each.statement.inside(ast.Call)))
         return [statement.followed_by(f"{model}.resize_token_embeddings(len({tokenizer}))")]
 
     return rewrite

@@ -17,6 +17,8 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
+from tensortrace.diagnose.engine.effects import Move
 from tensortrace.diagnose.engine.trail import Hop
 from tensortrace.lineage.events import ModuleSlot
 from tensortrace.lineage.records import (
@@ -53,11 +55,10 @@ def optimizer_state_left(context: Context, side: Side) -> Candidate | None:
         )
         found = candidate_at(side.trail, op, text).placed_at(move.site.location)
     found = found.fixed_by(f"move the model before {step}, and not after.", move.site.location)
-    return (
-        found
-        if is_optimizer_step(op)
-        else found.edited_by(module_edits.moved_earlier(move, op.site.location), gives={})
-    )
+    if is_optimizer_step(op):
+        return found
+    state = tuple(tensor for tensor in context.inputs if tensor.meta.device == side.value)
+    return found.proposing(Move(state, side.wanted), module_edits.moved_earlier(move, op.site.location))
 
 
 def _held(context: Context, side: Side, *kinds: str) -> tuple[Hop, ModuleSlot] | None:
@@ -118,7 +119,9 @@ def plain_attribute(context: Context, side: Side) -> Candidate | None:
     advised = candidate.fixed_by(
         "make it an nn.Parameter, since it requires a gradient." if is_learned else f"{fix}."
     )
-    return advised.edited_by(module_edits.registered_buffer(slot, candidate.location))
+    return advised.proposing(
+        as_wanted(context, side), module_edits.registered_buffer(slot, candidate.location)
+    )
 
 
 @cause("device/tensors-in-container", Level.CERTAIN)
@@ -156,7 +159,7 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
         "The optimizer cannot see those layers either."
     )
     found = Candidate(side.trail, text, op, None if op.role == "preexisting" else location, fix)
-    return found.edited_by(module_edits.registered_layers(slot, found.location))
+    return found.proposing(as_wanted(context, side), module_edits.registered_layers(slot, found.location))
 
 
 def built_on_cpu(context: Context, side: Side) -> Op | None:
@@ -216,7 +219,9 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
         text = f"This {naming.maker_name(op)} was built after the model moved to {side.wanted}"
         found = candidate_at(side.trail, op, text, "move it too, or move the model again after this line.")
         found = found.placed_at(_whole_thing(context, op))
-        found = found.edited_by(module_edits.moved_module(context, side, op, found.location))
+        found = found.proposing(
+            as_wanted(context, side), module_edits.moved_module(context, side, op, found.location)
+        )
     else:
         found = candidate_at(
             side.trail, op, f"This part of the model was not moved to {side.wanted} with the rest"
@@ -250,20 +255,20 @@ def module_not_moved(context: Context, side: Side) -> Candidate | None:
         )
         return candidate_at(
             side.trail, op, text, f"move it, or the {slot.owner} that holds it, to the data's device."
-        ).edited_by(module_edits.moved_holder(context, side))
+        ).proposing(as_wanted(context, side), module_edits.moved_holder(context, side))
     if not (op.site.via or op.inputs or is_in_constructor(op)):
         text = f"This parameter was made on the cpu{naming.within(op)}, and belongs to no module that moved"
         found = candidate_at(side.trail, op, text, "give device= to the call inside nn.Parameter.")
-        return found.edited_by(module_edits.parameter_made_on(context, side, op))
+        return found.proposing(as_wanted(context, side), module_edits.parameter_made_on(context, side, op))
     text = f"This module was built on the cpu and never moved to {side.wanted}"
     found = candidate_at(side.trail, op, text, "move the module to the data's device with .to(...).")
     is_restored = any(passed_through(hop.op, "load_state_dict") for hop in side.trail.hops)
-    note = "load_state_dict copies values into the module and leaves it where it is." * is_restored
+    note = "load_state_dict copies values into the module and leaves it where it is." if is_restored else ""
     writer = first_of(
         module_edits.moved_module(context, side, op, _whole_thing(context, op)),
         module_edits.moved_holder(context, side),
     )
-    return found.placed_at(_whole_thing(context, op)).noting(note).edited_by(writer)
+    return found.placed_at(_whole_thing(context, op)).noting(note).proposing(as_wanted(context, side), writer)
 
 
 @cause("device/meta-tensor", Level.LIKELY)

@@ -21,6 +21,7 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import cast_to
 from tensortrace.diagnose.engine.origins import (
     own_origin,
@@ -62,7 +63,7 @@ def move_dropped(context: Context, side: Side) -> Candidate | None:
             fix = f"assign the result{assignment}. A tensor, unlike a module, is not moved in place."
             since = side.trail.up_to(side.trail.hops[place].op)
             found = Candidate(since, text + naming.within(move), move, move.site.location, fix)
-            return found.edited_by(edits.assigned_move(move))
+            return found.proposing(as_wanted(context, side), edits.assigned_move(move))
     return None
 
 
@@ -95,10 +96,10 @@ def made_before_move(context: Context, side: Side) -> Candidate | None:
         found = candidate_at(side.trail, branch, text, fix).showing(f"Only {source} was moved", move)
         copy = module_edits.moved_copy(context, side, branch)
         if is_module_conversion(move) and context.can_write(copy):
-            return found.edited_by(copy, gives={})
+            return found.proposing(as_wanted(context, side), copy)
         if context.is_weight(side.tensor):
-            return found.edited_by(module_edits.moved_holder(context, side))
-        return found.edited_by(edits.moved_at_use(context, side))
+            return found.proposing(as_wanted(context, side), module_edits.moved_holder(context, side))
+        return found.proposing(as_wanted(context, side), edits.moved_at_use(context, side))
     return None
 
 
@@ -122,9 +123,9 @@ def moved_to_cpu(context: Context, side: Side) -> Candidate | None:
     if op.name == "type":
         cast = cast_to(op.outputs[0].meta.dtype)
         found = found.fixed_by(f"write {cast}, which keeps the device. That type is a cpu type.")
-        return found.edited_by(edits.kept_device(op, cast))
+        return found.proposing(as_wanted(context, side), edits.kept_device(op, cast))
     found = found.fixed_by("move it back where it is used on the GPU, or else do not bring it to the cpu.")
-    return found.edited_by(edits.moved_at_use(context, side))
+    return found.proposing(as_wanted(context, side), edits.moved_at_use(context, side))
 
 
 @cause("device/gpu-in-cpu-program", Level.LIKELY)
@@ -231,6 +232,8 @@ def host_copy_needed(context: Context, side: Side) -> Candidate | None:
         computed = candidate_at(side.trail, last, f"It was computed on {side.value} here").placed_at(line)
         fact = computed.showing(fact.text, fact.op) if fact.location else computed
     if context.call.name == "numpy":
-        return fact.fixed_by("write .cpu().numpy().", here).edited_by(edits.copied_to_host(context))
+        return fact.fixed_by("write .cpu().numpy().", here).proposing(
+            as_wanted(context, side), edits.copied_to_host(context)
+        )
     found = with_step(context, fact, steps.moving(".cpu()", "cpu"))
     return found if found.fix else fact.fixed_by("call .cpu() on each tensor that is passed.", here)

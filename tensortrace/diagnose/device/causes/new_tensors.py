@@ -5,6 +5,7 @@ from __future__ import annotations
 from tensortrace.diagnose.device import edits
 from tensortrace.diagnose.device.causes.modules import built_on_cpu
 from tensortrace.diagnose.device.origins import is_move, moved_at_origin, moved_at_use, spoken
+from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import (
     is_loaded,
@@ -13,6 +14,7 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.origins import (
     own_origin,
 )
@@ -52,7 +54,7 @@ def batch_not_moved(context: Context, side: Side) -> Candidate | None:
         if advised.fix_at
         else found.fixed_by(fix, collate.site.location)
     )
-    return advised.edited_by(edits.moved_batch(context, side, collate), gives={})
+    return advised.proposing(as_wanted(context, side), edits.moved_batch(context, side, collate))
 
 
 @cause("device/made-by-library", Level.LIKELY)
@@ -141,4 +143,7 @@ def never_moved(context: Context, side: Side) -> Candidate | None:
     maker = f" by {naming.library_place(op)}" if op.site.via else ""
     found = candidate_at(side.trail, op, f"It was made on the cpu{maker}{naming.within(op)}, and never moved")
     advised = moved_at_use(context, side, found)
-    return advised if advised.fix_at else advised.edited_by(edits.moved_where_made(context, side, op))
+    if advised.fix_at:
+        return advised
+    writer = first_of(edits.moved_at_use(context, side), edits.moved_where_made(context, side, op))
+    return advised.fixed_by(advised.fix).proposing(as_wanted(context, side), writer)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import ast
 
 from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.dtype.origins import (
@@ -23,10 +23,12 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
 from tensortrace.diagnose.engine.origins import (
     own_origin,
 )
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import (
@@ -83,7 +85,7 @@ def default_changed(context: Context, side: Side) -> Candidate | None:
             f"build that with dtype=torch.{side.wanted}, or convert what it meets with {cast_to(side.value)}."
         )
     elif setting.site.location not in op.site.callers and naming.within(setting) != naming.within(op):
-        found = found.edited_by(edits.restored_default(setting, side.wanted))
+        found = found.proposing(as_wanted(context, side), edits.restored_default(setting, side.wanted))
     return found.showing(f"So {naming.maker_name(op)} made {side.value}{naming.within(op)}", op)
 
 
@@ -100,9 +102,9 @@ def checkpoint_dtype(context: Context, side: Side) -> Candidate | None:
     if op is None or not passed_through(op, "from_pretrained") or is_chosen(context, side.trail):
         return None
     text = f"{side.value} came from the checkpoint, whose dtype from_pretrained keeps"
-    text += "," * bool(naming.within(op)) + naming.within(op)
+    text += f",{naming.within(op)}" if naming.within(op) else ""
     found = candidate_at(side.trail, op, text, f"pass dtype=torch.{side.wanted}.")
-    return found.edited_by(keyword(op, "dtype", f"torch.{side.wanted}"))
+    return found.proposing(as_wanted(context, side), keyword(op, "dtype", f"torch.{side.wanted}"))
 
 
 def _module_cast(trail: Trail) -> Op | None:
@@ -142,10 +144,14 @@ def module_cast_in_place(context: Context, side: Side) -> Candidate | None:
     op = _module_cast(side.trail)
     if op is None or op.site.location is None or op.site.target or not side.other:
         return None
-    model = op.site.expression.rpartition(".")[0]
-    is_statement = op.site.location.source.removeprefix("return ").startswith(model)
-    if is_statement or not re.fullmatch(r"[\w.]+", model) or not any(context.recent(families.LAYERS, op)):
+    call = code_of(context, op)
+    owner = getattr(getattr(call and call.node, "func", None), "value", None)
+    if call is None or not isinstance(owner, ast.Name | ast.Attribute):
         return None
+    is_statement = isinstance(call.end_of_chain.parent.node, ast.Expr | ast.Return)
+    if is_statement or not any(context.recent(families.LAYERS, op)):
+        return None
+    model = ast.unparse(owner)
     text = f"{side.value} was set by a cast of {model}, which was in use and is changed in place"
     return candidate_at(side.trail, op, text, f"cast copy.deepcopy({model}) in place of {model}.")
 
@@ -172,7 +178,9 @@ def missed_module_cast(context: Context, side: Side) -> Candidate | None:
     when = "after the model was cast" if cast.id < op.id else "and the cast did not reach it"
     text = f"This {naming.maker_name(op)} was built as {side.value}{naming.within(op)}, {when}"
     found = candidate_at(side.trail, op, text, f"add {cast_to(side.wanted)} to it.")
-    return found.showing("The cast was here", cast).edited_by(append(op, cast_to(side.wanted)))
+    return found.showing("The cast was here", cast).proposing(
+        as_wanted(context, side), append(op, cast_to(side.wanted))
+    )
 
 
 @cause("dtype/not-registered", Level.CERTAIN)

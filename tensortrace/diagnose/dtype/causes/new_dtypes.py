@@ -23,6 +23,7 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
 from tensortrace.diagnose.engine.origins import (
     own_origin,
@@ -67,11 +68,8 @@ def collated_value(context: Context, side: Side) -> Candidate | None:
 
 def sample_value(context: Context, side: Side, entry: SampleValue) -> Candidate:
     kind, dtype, site = entry.sample.type, entry.sample.meta.dtype, entry.column.site
-    what = (
-        "a NumPy array"
-        if kind == "ndarray"
-        else f"a {'Python ' * (kind in ('float', 'int', 'bool', 'list'))}{kind}"
-    )
+    what = f"a Python {kind}" if kind in ("float", "int", "bool", "list") else f"a {kind}"
+    what = "a NumPy array" if kind == "ndarray" else what
     effect = f"is {dtype}" if kind == "Tensor" else f"is {what}, which collate turns into {dtype}"
     text = f"{dtype} entered because {entry.key or 'a sample'} of {entry.sample.dataset} {effect}"
     written = site.expression if site and naming.shortened(site.expression) == site.expression else ""
@@ -195,9 +193,9 @@ def complex_result(context: Context, side: Side) -> Candidate | None:
     )
     if side.tensor not in op.outputs:
         return found  # Steps since then may need the complex numbers, or may have mixed real ones in.
-    for suffix, condition in ((".abs()", "the magnitudes are meant"), (".real", "the real parts are meant")):
+    for suffix, reading in ((".abs()", "the magnitudes are meant"), (".real", "the real parts are meant")):
         step = steps.casting(side.wanted)._replace(text=suffix)
-        found = found.edited_by(at_use(context, side.tensor, step), condition=condition)
+        found = found.proposing(as_wanted(context, side), at_use(context, side.tensor, step), reading=reading)
     return found
 
 
@@ -213,10 +211,10 @@ def true_division(context: Context, side: Side) -> Candidate | None:
     op = _made_here(context, side)
     if op is None or families.family(op.name) not in ("div", "true_divide") or "int" not in side.wanted:
         return None
-    text = f"{side.value} is the result of true division, even of integers{',' * bool(naming.within(op))}"
+    text = f"{side.value} is the result of true division, even of integers{',' if naming.within(op) else ''}"
     found = candidate_at(side.trail, op, text + naming.within(op), "use // to keep integers.")
     is_whole = not any(is_float(tensor.meta.dtype) for tensor in op.inputs)
-    return found.edited_by(edits.floor_division(op)) if is_whole else found
+    return found.proposing(as_wanted(context, side), edits.floor_division(op)) if is_whole else found
 
 
 @cause("dtype/operator-result", Level.LIKELY)
@@ -257,7 +255,7 @@ def no_dtype_given(context: Context, side: Side) -> Candidate | None:
     if data and 0 in (data.shape or ()):
         return candidate_at(
             side.trail, op, f"{side.value} is what an empty list becomes{naming.within(op)}", fix
-        ).edited_by(edits.made_as(op, side.wanted))
+        ).proposing(as_wanted(context, side), edits.made_as(op, side.wanted))
     if data:
         # Only a list's first item is recorded.
         held = (

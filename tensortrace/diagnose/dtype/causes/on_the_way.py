@@ -14,11 +14,14 @@ from tensortrace.diagnose.engine.advice import with_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
+from tensortrace.diagnose.engine.effects import Cast, NewArguments
 from tensortrace.diagnose.engine.origins import (
     is_out_of_reach,
     own_origin,
 )
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.trail import Hop
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
@@ -97,11 +100,12 @@ def layer_output_as_index(context: Context, side: Side) -> Candidate | None:
     )
     if context.call.role_of(side.tensor) is Role.CLASSES and not is_float(context.call.input.meta.dtype):
         fix = "swap the arguments: the scores come first, and then the labels."
-        return found.fixed_by(fix, context.location).edited_by(swapped_arguments(context.op), gives={})
+        swapped = NewArguments(context.op, {"input": side.tensor, "target": context.call.input})
+        return found.fixed_by(fix, context.location).proposing(swapped, swapped_arguments(context.op))
     if side.wanted == "bool":
         return found
     step = steps.Step(".argmax(-1)", lambda meta: meta._replace(dtype="int64", shape=(meta.shape or ())[:-1]))
-    return with_step(context, found, step, condition="these are scores for classes")
+    return with_step(context, found, step, assumes=[meant("these are scores for classes")])
 
 
 def _copies_dtype(op: Op) -> bool:
@@ -130,7 +134,9 @@ def copied_from_other(context: Context, side: Side) -> Candidate | None:
         side.trail, op, text, fix if op.name in families.CASTS else f"pass dtype=torch.{side.wanted}."
     )
     if op.name not in families.CASTS and op.name not in ("rand_like", "randn_like"):
-        found = found.edited_by(edits.unless_shared(op, edits.made_as(op, side.wanted)))
+        found = found.proposing(
+            as_wanted(context, side), edits.unless_shared(op, edits.made_as(op, side.wanted))
+        )
     origin = own_origin(context, side.trail)
     return found.showing(f"That one got {side.value} here", origin) if origin and origin is not op else found
 
@@ -158,7 +164,7 @@ def promoted(context: Context, side: Side) -> Candidate | None:
             name = naming.written_arguments(op).get(narrow, "")
             cast = f".to({name}.dtype)" if name.isidentifier() else cast_to(side.wanted)
             found = candidate_at(side.trail, op, text, f"cast the result of that line back with {cast}.")
-            found = found.edited_by(edits.result_cast(op, cast))
+            found = found.proposing(as_wanted(context, side), edits.result_cast(op, cast))
             return found.showing(f"The other operand got {side.value} here", own_origin(context, side.trail))
     return None
 
@@ -178,10 +184,12 @@ def divided_in_place(context: Context, side: Side, best: Candidate) -> Candidate
         or is_float(side.value)
     ):
         return None
-    if side.value != "uint8" and any(not proposal.assumes for proposal in best.proposals):
+    if side.value != "uint8" and any(
+        proposal.writers and not proposal.assumes for proposal in best.proposals
+    ):
         return None
     found = best.fixed_by("divide out of place, which makes a new tensor of floats.", context.location)
-    return found.edited_by(edits.divided_anew(context.op), gives={})
+    return found.proposing(Cast((side.tensor,), "float32"), edits.divided_anew(context.op))
 
 
 @cause("dtype/odd-sample", Level.CERTAIN, refines=True)

@@ -7,6 +7,7 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import NewArguments
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.lineage.operators import families
 
@@ -35,7 +36,9 @@ def classes_in_place_of_scores(context: Context, side: Side) -> Candidate | None
     found = candidate_at(side.trail, op, text).fixed_by(
         "give the loss the scores themselves.", context.location
     )
-    return found.edited_by(edits.scores_passed(context, op), gives={})
+    return found.proposing(
+        NewArguments(context.op, {"input": op.inputs[0]}), edits.scores_passed(context, op)
+    )
 
 
 @cause("dtype/one-score-into-cross-entropy", Level.LIKELY, "scores")

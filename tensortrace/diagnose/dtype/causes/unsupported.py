@@ -10,11 +10,16 @@ from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
+from tensortrace.diagnose.engine.effects import Argued, Cast
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.records import Version
+
+_SAME_MASK = Argued("For bools, ~mask is true where 1 - mask would be 1.")
 
 
 @cause("unsupported/arithmetic-on-bool", Level.CERTAIN, refines=True)
@@ -31,7 +36,7 @@ def arithmetic_on_bool(context: Context, side: Side, best: Candidate) -> Candida
     is_inverted = context.call.name == "neg" or not isinstance(context.call.input, Version)
     logic = f"write ~{name} to invert it" if is_inverted else "use a & ~b or a ^ b on masks"
     found = best.fixed_by(f"{logic}, or use {name}.float() for arithmetic.", context.location)
-    return found.edited_by(edits.inverted(context.op), gives={}) if is_inverted else found
+    return found.proposing(_SAME_MASK, edits.inverted(context.op)) if is_inverted else found
 
 
 @cause("unsupported/no-kernel", Level.CERTAIN, refines=True)
@@ -64,17 +69,22 @@ def no_kernel(context: Context, side: Side, best: Candidate) -> Candidate | None
         # float32 would round counts above 16 million.
         writers = [at_use(context, other, steps.casting("float64")) for other in alike]
         found = best.fixed_by(fix, context.location)
-        return found if side.value == "bool" else found.edited_by(*writers, back)
+        return (
+            found if side.value == "bool" else found.proposing(Cast(tuple(alike), "float64"), *writers, back)
+        )
     if len(alike) > 1:
         found = best.fixed_by(f"convert each operand with {cast_to(side.wanted)}.", context.location)
-        return found.edited_by(*(at_use(context, other, step) for other in alike))
+        return found.proposing(
+            Cast(tuple(alike), side.wanted), *(at_use(context, other, step) for other in alike)
+        )
     if context.call.name == "interpolate" and not is_cast_to_half:
         found = with_step(context, best, step, f", and convert the result back with {cast_to(side.value)}.")
         # Any other mode makes new values between the labels.
         is_nearest = str(context.call.get("mode", "nearest")).startswith("nearest")
-        condition = "" if is_nearest else "the values may be mixed, which class labels may not"
-        found = found.fixed_by(found.fix, found.fix_at)
-        return found.edited_by(at_use(context, side.tensor, step), back, condition=condition)
+        may_mix = shown_by(is_nearest, "the values may be mixed, which class labels may not")
+        return found.fixed_by(found.fix, found.fix_at).proposing(
+            as_wanted(context, side), at_use(context, side.tensor, step), back, assumes=[may_mix]
+        )
     return (
         with_step(context, best, step) if is_cast_to_half else converted(context, side, best, best.fix, None)
     )

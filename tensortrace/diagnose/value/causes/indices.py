@@ -7,6 +7,7 @@ from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.value import writers
 from tensortrace.diagnose.value.bad_value import BadValue, at_entry, layer_name, plain, table_maker
 from tensortrace.diagnose.value.causes.labels import has_gaps
@@ -15,6 +16,7 @@ from tensortrace.lineage.operators import families
 
 _NEAREST = 8
 _DRAWN = families.names("randint randperm multinomial")
+_OLD_ROWS_STAY = Argued("The table keeps its trained rows, and gets one for each new token.")
 
 
 def _are_positions(context: Context, side: BadValue) -> bool:
@@ -49,7 +51,7 @@ def added_tokens(context: Context, side: BadValue) -> Candidate | None:
     )
     fix = "follow this with model.resize_token_embeddings(len(tokenizer)), before any optimizer is built."
     found = Candidate(side.trail, text, None, tokenizer.added, fix)
-    return found.edited_by(writers.resize_after(tokenizer.added, context.op))
+    return found.proposing(_OLD_ROWS_STAY, writers.resize_after(tokenizer.added, context.op))
 
 
 def _is_a_token(context: Context, side: BadValue) -> bool:
@@ -119,7 +121,7 @@ def table_too_small(context: Context, side: BadValue) -> Candidate | None:
         ids = f"the tokenizer has {side.found.tokenizer.size} tokens"
         fix = "if the model is pretrained, use its own tokenizer, or else size it by len(tokenizer)."
     found = candidate_at(context.trail(table, 0), op, f"{text}, and {ids}", fix)
-    return found.noting("The ids start at 1, and rows count from 0." * is_from_one)
+    return found.noting("The ids start at 1, and rows count from 0.") if is_from_one else found
 
 
 @cause("value/index-one-too-large", Level.POSSIBLE, "value of position")

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+
 from tensortrace.diagnose.edits.repairs import keyword
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.origins import at_failing_line
+from tensortrace.diagnose.engine.proposals import meant
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.value import writers
 from tensortrace.diagnose.value.bad_value import BadValue, at_entry, layer_name, plain, table_maker
 from tensortrace.lineage.operators import families
@@ -16,6 +21,8 @@ from tensortrace.lineage.value_limits import shows_every_class
 
 _VOID = (255, 65535, -1, -100, -999, -9999)
 _FURTHEST_IN_A_BATCH = 10
+_OTHERS_COUNT = Argued("Every other label counts as before.")
+_NEW_HEAD = Argued("The head is new anyway, and the pretrained layers stay as they are.")
 
 
 def _is_grey_levels(side: BadValue) -> bool:
@@ -114,7 +121,8 @@ def void_label(context: Context, side: BadValue) -> Candidate | None:
     found = at_entry(context, side, text, fix).fixed_by(fix, context.location)
     if context.call.name == "one_hot" or side.found.limit.ignored != -100:
         return found
-    return found.edited_by(writers.ignoring(context.op, value), condition=f"{value} marks what has no label")
+    is_void = meant(f"{value} marks what has no label")
+    return found.proposing(_OTHERS_COUNT, writers.ignoring(context.op, value), assumes=[is_void])
 
 
 @cause("value/mask-holds-grey-levels", Level.LIKELY, "value of class", "value of target")
@@ -200,9 +208,15 @@ def too_few_classes(context: Context, side: BadValue) -> Candidate | None:
     )
     fix = f"give it {at_least}{wanted} outputs, if every label is a class."
     if passed_through(op, "from_pretrained") and not side.found.tokenizer:
-        fix = f"pass num_labels={wanted}{' or more' * bool(at_least)}, if every label is a class."
+        fix = f"pass num_labels={wanted}{' or more' if at_least else ''}, if every label is a class."
     trail = context.trail(side.found.limit.table, side.found.limit.axis)
     found = candidate_at(trail, op, text, fix)
-    if "from_pretrained(" not in op.site.expression or "Classification" not in op.site.expression:
+    call = code_of(context, op)
+    if call is None or call.called != "from_pretrained" or not isinstance(call.node.func, ast.Attribute):
         return found
-    return found.edited_by(keyword(op, "num_labels", wanted), condition=f"there are {wanted} classes")
+    if not any(
+        "Classification" in name for name in context.program.last_names(call.at(call.node.func.value))
+    ):
+        return found
+    writer = keyword(op, "num_labels", wanted)
+    return found.proposing(_NEW_HEAD, writer, assumes=[meant(f"there are {wanted} classes")])

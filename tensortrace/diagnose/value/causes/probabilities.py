@@ -7,12 +7,14 @@ from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.value import writers
 from tensortrace.diagnose.value.bad_value import BadValue, at_entry
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
 
 _UNBOUNDED = families.LAYERS | families.MATRIX_PRODUCTS
+_SAME_LOSS = Argued("This loss takes the sigmoid itself, and then computes the same cross-entropy.")
 
 
 def _raw_scores(side: BadValue) -> Op | None:
@@ -46,7 +48,7 @@ def missing_sigmoid(context: Context, side: BadValue) -> Candidate | None:
     text = f"{naming.place_name(op)} gives raw scores, {side.span}, and no {squash} follows"
     found = candidate_at(side.trail, op, text).fixed_by(fix, context.location)
     return (
-        found.edited_by(writers.with_logits(context.op))
+        found.proposing(_SAME_LOSS, writers.with_logits(context.op))
         if context.call.name == "binary_cross_entropy"
         else found
     )
