@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from tensortrace.commands.overwrite import NotWritten, overwrite
 from tensortrace.lineage.findings import Edit, Finding
 from tensortrace.render.diffs import diff_lines
-from tensortrace.render.export.atomic_write import write_atomically
 from tensortrace.render.printable import printable
 from tensortrace.support.quiet_compile import compiles
 
@@ -33,12 +33,13 @@ def apply_edits(findings: Iterable[Finding], started: float) -> str:
             chosen += sure
         except _Refused as reason:
             said.append(f"tensortrace: did not apply the fix at {sure[0].location}: {reason}")
-    for path, (content, edits) in _changed_files(chosen, started).items():
-        try:
-            write_atomically(path, content)
-        except OSError as error:
-            said.append(f"tensortrace: could not write {path}: {error.strerror}.")
-            continue
+    changed = _changed_files(chosen, started)
+    try:
+        overwrite({Path(path): content for path, (content, _) in changed.items()})
+    except NotWritten as reason:
+        said.append(f"tensortrace: {reason}")
+        changed = {}
+    for path, (_, edits) in changed.items():
         said.append(f"tensortrace: edited {path}")
         for edit in edits:
             said += [

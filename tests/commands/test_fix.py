@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -94,6 +95,39 @@ def test_link_stays_a_link(tmp_path):
     (link := tmp_path / "job.py").symlink_to("real.py")
     applied(finding(edit(link, 1, "a = 1", "a = 2")))
     assert (link.is_symlink(), link.read_text()) == (True, "a = 2\n")
+
+
+def test_file_keeps_its_owner_group_hard_links_and_extended_attributes(tmp_path):
+    def state():
+        status = job.stat()
+        attributes = {name: os.getxattr(job, name) for name in getattr(os, "listxattr", lambda _: [])(job)}
+        return status.st_ino, status.st_uid, status.st_gid, status.st_nlink, status.st_mode, attributes
+
+    (job := tmp_path / "job.py").write_text("a = 1000\n")
+    (twin := tmp_path / "twin.py").hardlink_to(job)
+    with suppress(OSError, AttributeError):
+        os.setxattr(job, "user.note", b"kept")
+    with suppress(OSError, AttributeError):
+        os.chown(job, 1234, 1234)
+    before = state()
+    applied(finding(edit(job, 1, "a = 1000", "a = 2")))
+    assert (state(), twin.read_text(), set(tmp_path.iterdir())) == (before, "a = 2\n", {job, twin})
+
+
+@pytest.mark.parametrize("room", [3, 20], ids=["for no copy", "for the copies and the first file"])
+def test_write_that_fails_halfway_leaves_every_file_as_it_was(tmp_path, room):
+    resource = pytest.importorskip("resource")
+    (first := tmp_path / "first.py").write_text("a = 1\n")
+    (second := tmp_path / "second.py").write_text("b = 1\n")
+    fix = finding(edit(first, 1, "a = 1", "a = 2"), edit(second, 1, "b = 1", f"b = {'2' * 100}"))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        said = applied(fix)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert said.endswith("File too large. Nothing was changed.")
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == {first: "a = 1\n", second: "b = 1\n"}
 
 
 @pytest.mark.parametrize(
