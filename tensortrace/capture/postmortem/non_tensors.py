@@ -60,6 +60,8 @@ def find_non_tensor(error: BaseException, own: Sequence[Step]) -> NonTensor | No
 def _wrong_type(message: str, expression: str) -> str:
     if lacking := _LACKS.search(message):
         return lacking[1] if hasattr(Tensor, lacking[2]) else ""
+    if "tuple indices must be integers or slices, not tuple" in message:
+        return "tuple"
     if "'int' object is not callable" in message:
         return "ndarray" if ".size(" in expression else ""
     if not _WANTS_A_TENSOR.search(message):
