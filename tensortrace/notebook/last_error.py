@@ -19,16 +19,17 @@ from tensortrace.capture.postmortem.tracebacks import Step, steps_of
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.error_text import message_of
 from tensortrace.capture.source.notebook_cells import is_top_level, line_in_cell
-from tensortrace.capture.source.syntax import last_assignment
+from tensortrace.capture.source.running_code import definition_of
 from tensortrace.capture.source.user_code import is_user_code, location_in
 from tensortrace.diagnose.engine.errors import ErrorKind, classify
 from tensortrace.lineage.events import Failure
 from tensortrace.lineage.findings import Clue, Finding, Kind, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Meta, Op, Site
-from tensortrace.notebook.past_cells import Assignment, PastCells, names_read
+from tensortrace.notebook.past_cells import PastCells
 from tensortrace.render.printable import one_line
-from tensortrace.support.quiet_compile import parse_quietly
+from tensortrace.syntax.assignments import last_value
+from tensortrace.syntax.code import Code, code_in
 
 _KINDS: dict[ErrorKind | None, Kind] = {
     ErrorKind.DEVICE: "device",
@@ -58,8 +59,7 @@ class LastError:
 
     def look_up(self, expression: str) -> tuple[str, Any] | None:
         """A heading, and an expression's value in the innermost failed function that has its names."""
-        tree = parse_quietly(expression)
-        names = names_read(tree) if tree else []
+        names = code_in(expression).names_read
         for step in reversed(self._own):
             if any(name in _local_names(step) for name in names):
                 heading = f"In {_location(step).function}, when it failed at {_location(step)}:\n"
@@ -81,7 +81,7 @@ class LastError:
         """A global variable of the failing line that no longer holds what it did."""
         failed = self.started.cell if self.started else None
         for name in _globals_read(self._own[-1]) if self._own else ():
-            latest = next(self._cells.assignments(name), None)
+            latest = next(self._cells.values(name), None)
             if failed and latest and (latest.location.cell or 0) > failed:
                 return f"{name} was assigned again at {latest.location}"
         return ""
@@ -120,7 +120,7 @@ class LastError:
 
     def _facts(self) -> tuple[Finding | None, dict[str, Any]]:
         step = self._own[-1] if self._own else None
-        named = named_values(step.node, step.source, step.frame) if step and step.node else []
+        named = named_values(step.code, step.frame) if step else []
         named += [entry for name, value in named for entry in contents(name, value)]
         tensors = dict([pair for pair in named if metadata.is_tensor(pair[1])][:_MOST_OPERANDS])
         types = tuple(kind.__name__ for kind in type(self.error).__mro__)
@@ -138,7 +138,7 @@ class LastError:
             return None
         name, depth = next(self._holders(tensor), None) or ("", len(self._own) - 1)
         line, made = _location(self._own[depth]), None
-        read = [name] if name else self._alike(self._own[depth].node, depth, tensor, kind)
+        read = [name] if name else self._alike(self._own[depth].code, depth, tensor, kind)
         for _ in range(_MOST_STEPS_BACK):
             if len(read) != 1:
                 break
@@ -146,23 +146,23 @@ class LastError:
                 depth, line = 0, _location(self._own[0])
             if found := self._assignment(read[0], self._own[depth], line):
                 line = made = found.location
-                read = [] if _sets(kind, found.value) else self._alike(found.value, depth, tensor, kind)
+                read = [] if _sets(kind, found) else self._alike(found, depth, tensor, kind)
             elif depth:  # It is a parameter.
                 depth -= 1
                 line, read = (
                     _location(self._own[depth]),
-                    self._alike(self._own[depth].node, depth, tensor, kind),
+                    self._alike(self._own[depth].code, depth, tensor, kind),
                 )
             else:
                 break
         return made
 
-    def _alike(self, node: ast.AST | None, depth: int, tensor: Any, kind: str) -> list[str]:
+    def _alike(self, code: Code | None, depth: int, tensor: Any, kind: str) -> list[str]:
         """The variables in an expression whose device, dtype or shape is that of the tensor."""
         scope, position = _scope(self._own[depth]), {"device": 0, "shape": 2}.get(kind, 1)
         return [
             name
-            for name in (names_read(node) if node else ())
+            for name in (code.names_read if code else ())
             if metadata.is_tensor(scope.get(name))
             and metadata.read(scope[name])[position] == metadata.read(tensor)[position]
         ]
@@ -172,18 +172,17 @@ class LastError:
         for is_within in (False, True):
             for depth, step in enumerate(self._own):
                 scope = _scope(step)
-                for name in names_read(step.node) if step.node else ():
+                for name in step.code.names_read if step.code else ():
                     if _holds(scope.get(name), tensor) if is_within else scope.get(name) is tensor:
                         yield name, depth
 
-    def _assignment(self, name: str, step: Step, before: Location) -> Assignment | None:
+    def _assignment(self, name: str, step: Step, before: Location) -> Code | None:
         code = step.frame.f_code
         if is_top_level(code) and before.cell is not None:
-            return next(self._cells.assignments(name, before), None)
-        function = step.source.function_of(code)
+            return next(self._cells.values(name, before), None)
+        function = definition_of(code)
         line = before.line - line_in_cell(before.file, 0)
-        value = last_assignment(function, name, line) if function else None
-        return Assignment(value, location_in(code, value.lineno)) if value else None
+        return last_value(function, name, line) if function else None
 
     def _cells_to_rerun(self) -> str:
         """Those that made the tensors, models and datasets on which the failed cell depends."""
@@ -193,7 +192,7 @@ class LastError:
         queue = [(name, self.started) for step in self._own for name in _globals_read(step)]
         seen = set(queue)
         for name, before in queue:
-            made = next(self._cells.assignments(name, before), None)
+            made = next(self._cells.values(name, before), None)
             if made and made.location.cell and _has_tensors(variables.get(name)):
                 numbers.add(made.location.cell)
                 further = {(each, made.location) for each in made.names_read} - seen
@@ -217,7 +216,7 @@ def _local_names(step: Step) -> tuple[str, ...]:
 
 
 def _globals_read(step: Step) -> list[str]:
-    return [name for name in names_read(step.node) if name not in _local_names(step)] if step.node else []
+    return [name for name in step.code.names_read if name not in _local_names(step)] if step.code else []
 
 
 def _odd_one(finding: Finding, tensors: dict[str, Any]) -> Operand | None:
@@ -241,13 +240,13 @@ def _subject(finding: Finding, row: Operand) -> str:
     )
 
 
-def _sets(kind: str, value: ast.expr) -> bool:
+def _sets(kind: str, value: Code) -> bool:
     """Whether the expression itself names a device or a dtype."""
     words = _SETTERS.get(kind, ())
     return any(
         (isinstance(node, ast.Attribute) and node.attr in words)
         or (isinstance(node, ast.keyword) and node.arg == kind)
-        for node in ast.walk(value)
+        for node in ast.walk(value.node)
     )
 
 

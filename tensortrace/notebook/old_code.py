@@ -23,7 +23,7 @@ def with_old_code_named(shell: Any, finding: Finding, callers: Sequence[Location
     """A fix for a line that is gone would mislead, so rerunning takes its place."""
     lines = [line for line in (finding.origin, finding.location, *callers) if line]
     for name, old, new in _old_objects(shell.user_ns, lines):
-        made = (found for found in PastCells(shell).assignments(name) if name not in found.names_read)
+        made = (found for found in PastCells(shell).values(name) if name not in found.names_read)
         at = next((found.location for found in made), None)
         cells = (cell_of(file_of(code)) for code in _methods(new).values())
         where = next((f" in In[{cell}]" for cell in cells if cell), "")

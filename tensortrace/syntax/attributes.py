@@ -25,7 +25,7 @@ class Attributes:
         """Of ``self.name``. An assignment from outside, as in ``model.fc = ...``, may be one of them."""
         family = self._family(required(class_of(use.at(use.node.value))))
         name, found = use.node.attr, []
-        required(not self._shelf.has_gaps)
+        required(not self._shelf.may_hide(name))
         for file in self._shelf.holding(name, use.file):
             for variable in file.scopes.in_class.get(name, ()):
                 if Code(file, variable.owner) in family:
@@ -42,7 +42,6 @@ class Attributes:
 
     def readers(self, definition: Code) -> list[Code]:
         """Of ``receiver.name = ...``, of a ``register_buffer``, or of what a class's body binds."""
-        required(not self._shelf.has_gaps)
         if isinstance(definition.node, ast.Attribute):
             name, owner = definition.node.attr, class_of(definition.at(definition.node.value))
         elif isinstance(definition.node, ast.Call):
@@ -51,6 +50,7 @@ class Attributes:
         else:
             variable = definition.file.scopes.variable_of[definition.node]
             name, owner = variable.name, definition.at(variable.owner)
+        required(not self._shelf.may_hide(name))
         family = self._family(owner) if owner else None
         found = [code for code in self._named(name, family, definition.file) if code.is_read]
         by_string = self._by_string(definition.file, "getattr")

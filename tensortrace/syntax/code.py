@@ -8,10 +8,11 @@ import re
 import tokenize
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from tensortrace.syntax.files import Change, File, NoEdit, required
+from tensortrace.syntax.location import Location
 from tensortrace.syntax.scopes import FUNCTIONS
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
@@ -51,6 +52,27 @@ class Code:
         return str(getattr(function, "attr", "") or getattr(function, "id", ""))
 
     @property
+    def location(self) -> Location:
+        return self.file.location_at(self.node.lineno)
+
+    @property
+    def words(self) -> set[str]:
+        """The names and attributes in it."""
+        return {
+            getattr(each.node, "id", "") or each.node.attr for each in self.inside(ast.Name, ast.Attribute)
+        }
+
+    @property
+    def names_read(self) -> list[str]:
+        return list(dict.fromkeys(each.node.id for each in self.inside(ast.Name) if each.is_read))
+
+    @property
+    def results(self) -> list[Code]:
+        """What a function itself returns."""
+        returns = (each for each in self.inside(ast.Return) if each.node.value and each.scope == self)
+        return [self.at(each.node.value) for each in returns]
+
+    @property
     def is_read(self) -> bool:
         """Of a name or an attribute. The target of ``+=`` is read as well as written."""
         parent = self.file.parents.get(self.node)
@@ -66,6 +88,10 @@ class Code:
         while node is not None:
             yield self.at(node)
             node = self.file.parents.get(node)
+
+    def outward_in_scope(self) -> Iterator[Code]:
+        """This, and what encloses it within its function."""
+        return takewhile(lambda outer: not isinstance(outer.node, FUNCTIONS), self.outward())
 
     def inside(self, *kinds: type[ast.AST]) -> list[Code]:
         nodes = self.file.nodes if self.node is self.file.tree else ast.walk(self.node)
@@ -206,3 +232,9 @@ def calls_among(references: Iterable[Code]) -> list[Code]:
         elif code.node in getattr(code.parent.node, "decorator_list", ()):
             found.append(code)
     return list(dict.fromkeys(found))
+
+
+def code_in(text: str) -> Code:
+    """For text that lies in no file, such as a recorded expression. It is empty if that does not parse."""
+    file = File(Location("", 1), text)
+    return Code(file, file.tree)

@@ -43,7 +43,7 @@ class Program:
     @property
     def is_whole(self) -> bool:
         """Whether there is source, and all of it was read. Only then does finding nothing prove anything."""
-        return self._shelf.is_whole
+        return not (self._shelf.is_empty or self._shelf.may_hide())
 
     def on_line(self, location: Location | None) -> list[Code]:
         """The expressions and statements that reach over a line, outermost first, if it is as it was."""
@@ -103,7 +103,7 @@ class Program:
         """Whether a name, an attribute or a keyword argument is one of these. None is for unknown."""
         if any(map(self._imports.references, names)):
             return True
-        return False if self.is_whole else None
+        return None if self._shelf.is_empty or any(map(self._shelf.may_hide, names)) else False
 
     def enclosing(self, code: Code, *names: str) -> Code | None:
         """The innermost ``with`` item or decorator that calls one of these, within the code's function."""

@@ -85,7 +85,10 @@ class Scopes:
 
     def variable(self, node: ast.AST, name: str) -> Variable:
         """What a name would mean if it were written at a node."""
-        scope = start = self._scope_of.get(node, self._module)
+        return self.variable_in(self._scope_of.get(node, self._module), name)
+
+    def variable_in(self, scope: ast.AST, name: str) -> Variable:
+        start = scope
         while scope is not self._module and not isinstance(self._declared.get((scope, name)), ast.Global):
             is_visible = scope is start or not isinstance(scope, ast.ClassDef)
             if is_visible and (scope, name) in self._variables:

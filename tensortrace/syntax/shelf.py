@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import File, NoEdit
+from tensortrace.syntax.files import File
 from tensortrace.syntax.location import Location
 from tensortrace.syntax.sources import Sources
 
@@ -23,10 +23,9 @@ class Shelf:
     def file(self, location: Location) -> File | None:
         key = os.path.normpath(location.file)
         if key not in self._files:
-            try:
-                self._files[key] = File(location, self._sources.text(location.file))
-            except NoEdit:
-                self._files[key] = None
+            start = Location(location.file, 1, cell=location.cell, cell_id=location.cell_id)
+            file = File(start, self._sources.text(location.file))
+            self._files[key] = file if file.is_python else None
         return self._files[key]
 
     @cached_property
@@ -50,15 +49,17 @@ class Shelf:
                 texts[Location(path, 1)] = text
         return texts | {cell: self._sources.text(cell.file) for cell in self._cells}
 
-    @cached_property
-    def has_gaps(self) -> bool:
-        """Whether a file that ran cannot be read. A cell that does not parse never ran."""
+    def may_hide(self, word: str = "") -> bool:
+        """Whether a file that may hold a word cannot be read. A cell that does not parse never ran."""
         wanted = (Location(path, 1) for path in self.paths)
-        return not all(location in self._texts and self.file(location) for location in wanted)
+        return any(
+            location not in self._texts or (word in self._texts[location] and not self.file(location))
+            for location in wanted
+        )
 
     @property
-    def is_whole(self) -> bool:
-        return any(self._texts.values()) and not self.has_gaps
+    def is_empty(self) -> bool:
+        return not any(self._texts.values())
 
     def holding(self, word: str = "", near: File | None = None) -> list[File]:
         """The files whose text holds a word. The others need not be parsed to search for it."""

@@ -51,7 +51,7 @@ class Variables:
             required(not self._is_reached_by_name(write.file, variable, _READ_BY_NAME))
             reads, is_final = self._reads_reached(write, variable)
             if is_final and variable.owner is write.file.tree:
-                required(not self._shelf.has_gaps)
+                required(not self._shelf.may_hide(variable.name))
                 reads += self.reads_elsewhere(write.file, variable.name)
             for read in reads:
                 if not isinstance(read.node, ast.alias):
@@ -177,7 +177,7 @@ class Variables:
             if isinstance(write.parent.node, ast.ImportFrom):
                 files = self._imports.files_at(path_of(write).parent)
                 sources = [each for file in files for each in self._exported(file, write.node.name)]
-                if not sources and self._shelf.has_gaps:
+                if not sources and self._shelf.may_hide(write.node.name):
                     raise NoEdit
             if sources and sources != [write]:
                 queue += [source for source in sources if source not in queue]

@@ -51,7 +51,7 @@ def test_comments_strings_and_other_names_do_not(text):
     assert Marked(text).refers_to("crop") is False
 
 
-@pytest.mark.parametrize("unreadable", ["", "def (", "x = 1\n" * 100])
+@pytest.mark.parametrize("unreadable", ["", "crop(size", "x = 1\n" * 100])
 def test_finding_nothing_proves_nothing_if_a_file_is_unread(unreadable, monkeypatch):
     monkeypatch.setattr(shelf, "MOST_CHARACTERS", 500)
     program = Marked({"main.py": "size = pad(3)  # a", "other.py": unreadable})

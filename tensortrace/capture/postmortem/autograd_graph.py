@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
@@ -19,12 +18,14 @@ from tensortrace.lineage.evidence import GraphEvidence, SavedTensor
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version, versions_in
 from tensortrace.lineage.store.packing import GRAPH, LEAF, unpack_argument, unpack_version
+from tensortrace.syntax.assignments import added_to_list, targets_of
+from tensortrace.syntax.code import Code
 
 _MOST_NODES = 50_000
 _MOST_LISTED = 2_000
 _MOST_LOOKED_UP = 300
-_SWITCH = re.compile(r"\b(no_grad|inference_mode|set_grad_enabled)\b")
-_TO_NUMBERS = ("item", "numpy", "tolist", "float")
+_SWITCHES = {"no_grad", "inference_mode", "set_grad_enabled"}
+_TO_NUMBERS = ("item", "numpy", "tolist")
 _RAW = "_raw_saved_"
 
 
@@ -137,71 +138,67 @@ def _optimized(scene: Scene) -> tuple[Version, ...]:
 
 
 def _switches(scene: Scene, op_ids: list[int]) -> dict[int, Location]:
-    def is_setting(call: ast.Call) -> bool:
-        is_off = ast.unparse(call).endswith(("set_grad_enabled(False)", "no_grad().__enter__()"))
-        return is_off and any(isinstance(file.source.parents.get(call), ast.Expr) for file in scene.files)
-
-    setting = None if torch.is_grad_enabled() else source_search.only_call(scene, is_setting)
+    setting = None if torch.is_grad_enabled() else source_search.only_call(scene, _is_setting)
     found = {op_id: _switch_around(scene, op_id) for op_id in op_ids[:_MOST_LISTED]}
-    found = {op_id: line or (setting and setting.location) for op_id, line in found.items()}
+    found = {op_id: line or (setting.location if setting else None) for op_id, line in found.items()}
     return {op_id: line for op_id, line in found.items() if line}
+
+
+def _is_setting(call: Code) -> bool:
+    """A statement that turns gradients off from there on."""
+    is_statement = isinstance(call.parent.node, ast.Expr)
+    return is_statement and ast.unparse(call.node).endswith(
+        ("set_grad_enabled(False)", "no_grad().__enter__()")
+    )
 
 
 def _switch_around(scene: Scene, op_id: int) -> Location | None:
     """The ``with`` line or decorator. For one in a library, the user's line that called it."""
     is_in_library = False
-    for spot in scene.stack_of(op_id):
-        if is_in_library and spot.is_users:
-            return spot.location
-        for outer in spot.source.around(spot.node):
-            switches = getattr(outer, "decorator_list", [])
-            switches = (
-                [item.context_expr for item in outer.items] if isinstance(outer, ast.With) else switches
-            )
-            for switch in switches:
-                if _SWITCH.search(text := ast.unparse(switch)) and not text.endswith("enabled(True)"):
-                    if spot.is_users:
-                        return spot.at(switch).location
-                    is_in_library = True
+    for code, is_users in scene.stack_of(op_id):
+        if is_in_library and is_users:
+            return code.location
+        for switch in code.managers():
+            if switch.words & _SWITCHES and not ast.unparse(switch.node).endswith("enabled(True)"):
+                if is_users:
+                    return switch.location
+                is_in_library = True
     return None
 
 
 def _left_graph(scene: Scene, op: Op) -> Location | None:
-    start = next(scene.stack_of(op.id), None)
-    if start is None or not start.is_users or not isinstance(start.node, ast.Call) or not start.node.args:
+    start, is_users = next(scene.stack_of(op.id), (None, False))
+    if start is None or not is_users or not isinstance(start.node, ast.Call) or not start.node.args:
         return None
-    for spot in source_search.feeding(scene, start.at(start.node.args[0])):
-        for node in ast.walk(spot.node):
-            if source_search.called_name(node) in _TO_NUMBERS and _takes_a_tensor(node):
-                return spot.at(node).location
-    return None
+    fed = source_search.feeding(scene, start.at(start.node.args[0]))
+    return next(
+        (call.location for code in fed for call in code.inside(ast.Call) if _gives_numbers(call)), None
+    )
 
 
-def _takes_a_tensor(node: ast.AST) -> bool:
-    """``float(x)`` converts one, and ``x.float()`` or ``float("inf")`` does not."""
-    if not isinstance(node, ast.Call) or source_search.called_name(node) != "float":
-        return True
-    return isinstance(node.func, ast.Name) and any(map(source_search.names_in, node.args))
+def _gives_numbers(call: Code) -> bool:
+    """``float(x)`` converts a tensor, and ``x.float()`` or ``float("inf")`` does not."""
+    if call.called != "float":
+        return call.called in _TO_NUMBERS
+    return isinstance(call.node.func, ast.Name) and any(call.at(given).words for given in call.node.args)
 
 
 def _collected(scene: Scene) -> Location | None:
     """Where the tensor's variable, or the expression that made it, joins a list that is then converted."""
-    stack = [spot for tensor in scene.op.inputs[:1] for spot in scene.stack_of(tensor.op) if spot.is_users]
-    failing = [spot for spot in scene.stack_of(scene.op.id) if spot.is_users]
-    fed = (spot.node for start in failing for spot in source_search.feeding(scene, start))
-    converted = {word for node in fed for word in _words(node)}
-    for spot in stack:
-        names = set(spot.source.target_of(spot.node).split(" , "))
-        for node in ast.walk(spot.scope):
-            if (held := source_search.added_to_list(node)) and isinstance(node, ast.Call):
-                item = node.args[-1]
-                is_variable = ast.unparse(item) in names and node.lineno >= getattr(spot.node, "lineno", 0)
-                is_converted = failing and ast.unparse(item) in source_search.names_in(failing[0].node)
-                if _words(held) & converted and (item is spot.node or (is_variable and not is_converted)):
-                    return spot.at(node).location
+    stack = [
+        code for tensor in scene.op.inputs[:1] for code, is_users in scene.stack_of(tensor.op) if is_users
+    ]
+    failing = [code for code, is_users in scene.stack_of(scene.op.id) if is_users]
+    # By words, so that ``self.losses`` is known again as ``trainer.losses``.
+    converted = {
+        word for start in failing for code in source_search.feeding(scene, start) for word in code.words
+    }
+    direct = {each.one_line for code in failing[:1] for each in code.inside(ast.Name, ast.Attribute)}
+    for made in stack:
+        names = {target.one_line for target in targets_of(made)} - direct
+        for call in made.scope.inside(ast.Call):
+            if (held := added_to_list(call)) and (held.words - {"self"}) & converted:
+                item = call.at(call.node.args[-1])
+                if item == made or (item.one_line in names and call.node.lineno >= made.node.lineno):
+                    return call.location
     return None
-
-
-def _words(node: ast.AST) -> set[str]:
-    """Names and attributes, so that ``self.losses`` is known again as ``trainer.losses``."""
-    return {getattr(part, "id", "") or getattr(part, "attr", "") for part in ast.walk(node)} - {"", "self"}

@@ -209,7 +209,5 @@ def _tokenizer(scene: Scene, limit: Limit) -> Tokenizer | None:
         return None
     if found[0].vocab_size > limit.high + 1:
         return Tokenizer(len(found[0]))
-    adding = source_search.only_call(
-        scene, lambda call: source_search.called_name(call) in ("add_tokens", "add_special_tokens")
-    )
-    return Tokenizer(len(found[0]), adding and adding.location)
+    adding = source_search.only_call(scene, lambda call: call.called in ("add_tokens", "add_special_tokens"))
+    return Tokenizer(len(found[0]), adding.location if adding else None)

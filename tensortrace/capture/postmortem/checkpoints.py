@@ -85,13 +85,9 @@ def _loading(steps: Sequence[Step]) -> tuple[Any, Any] | None:
 
 def _state_used_as_model(error: BaseException, step: Step) -> Any:
     found = _USED_AS_A_MODEL.search(str(error))
-    if not found or (found[1] and not hasattr(nn.Module, found[1])) or step.node is None:
+    if not found or (found[1] and not hasattr(nn.Module, found[1])):
         return None
-    dicts = (
-        value
-        for _, value in named_values(step.node, step.source, step.frame)
-        if issubclass(type(value), dict)
-    )
+    dicts = (value for _, value in named_values(step.code, step.frame) if issubclass(type(value), dict))
     return next((state for state in dicts if state and len(_tensors_in(state)) == len(state)), None)
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 
 from tensortrace.capture.postmortem import source_search
 from tensortrace.capture.postmortem.scene import Scene
 from tensortrace.lineage.records import Location
+from tensortrace.syntax.code import Code
 
 _MOST_SEARCHED = 50_000
 
@@ -16,11 +18,13 @@ def in_place_layers(scene: Scene, since: int) -> dict[str, Location]:
     ran = filter(None, map(scene.ops.get, range(since, min(scene.op.id, since + _MOST_SEARCHED))))
     found = {}
     for name in {op.site.module_type for op in ran if op.kwargs.get("inplace") is True}:
-
-        def is_it(call: ast.Call, name: str = name) -> bool:
-            is_on = "True" in map(ast.unparse, call.args) or any(k.arg == "inplace" for k in call.keywords)
-            return source_search.called_name(call) == name and is_on and "=False" not in ast.unparse(call)
-
-        if spot := source_search.only_call(scene, is_it):
-            found[name] = spot.location
+        if call := source_search.only_call(scene, partial(_builds_in_place, name)):
+            found[name] = call.location
     return found
+
+
+def _builds_in_place(layer: str, call: Code) -> bool:
+    if call.called != layer:
+        return False
+    named = [keyword.value for keyword in call.node.keywords if keyword.arg == "inplace"]
+    return "True" in map(ast.unparse, call.node.args) or any(ast.unparse(value) != "False" for value in named)

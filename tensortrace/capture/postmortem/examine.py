@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -38,8 +38,8 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Site, Version
 from tensortrace.lineage.store.packing import unpack_version
 from tensortrace.support import internal_errors
+from tensortrace.syntax.code import Code, code_in
 
-_CONSTRUCTOR_CALL = re.compile(r"(?<![\w.])\w*Tensor\(")
 _MOST_ANCESTORS = 300
 _DEEPEST_GROUP = 4
 _LATEST = 8
@@ -155,8 +155,11 @@ class _Examination:
         for step in self._own:
             for name, value in locals_of(step.frame).items():
                 if issubclass(type(value), DataLoader):
-                    lines = filter(None, (non_tensors.assignment_of(value, outer) for outer in self._own))
-                    if built := next((line for line in lines if "Loader(" in line.source), None):
+                    lines = (
+                        non_tensors.assignment_of(value, outer, made_by=_builds_a_loader)
+                        for outer in self._own
+                    )
+                    if built := next(filter(None, lines), None):
                         found[name] = built
         return found
 
@@ -243,25 +246,22 @@ class _Examination:
             if op.name == "existing"
         }
         sites = {
-            version: op.site
-            for version, op in adopted.items()
-            if _CONSTRUCTOR_CALL.search(op.site.expression)
+            version: op.site for version, op in adopted.items() if _calls_a_constructor(op.site.expression)
         }
         for step in self._own if adopted else ():
             for value in locals_of(step.frame).values():
-                if (version := self._version(value)) in adopted and version:
-                    location = non_tensors.assignment_of(value, step)
-                    if location and _CONSTRUCTOR_CALL.search(location.source):
-                        sites.setdefault(version, Site(location))
+                version = self._version(value)
+                if version in adopted and (
+                    line := non_tensors.assignment_of(value, step, made_by=_is_constructor)
+                ):
+                    sites.setdefault(version, Site(line))
         for version, site in sites.items():
             self._recorder.store.records[version.op] = replace(adopted[version], name="assigned", site=site)
 
     def _names_and_slots(self, op_id: int) -> tuple[dict[Version, str], dict[Version, ModuleSlot]]:
         names: dict[Version, str] = {}
         slots: dict[Version, ModuleSlot] = {}
-        values: list[tuple[str, Any]] = []
-        if self._own and (node := self._own[-1].node):
-            values = named_values(node, self._own[-1].source, self._own[-1].frame)
+        values = named_values(self._own[-1].code, self._own[-1].frame) if self._own else []
         values += [entry for name, value in values for entry in contents(name, value)]
         for name, value in values:
             if version := self._version(value):
@@ -301,6 +301,19 @@ class _Examination:
                 break
             found = later.inputs[0]
         return found
+
+
+def _calls_a_constructor(expression: str) -> bool:
+    return any(map(_is_constructor, code_in(expression).inside(ast.Call)))
+
+
+def _is_constructor(call: Code) -> bool:
+    """By a name of its own, as after ``Tensor = torch.FloatTensor``."""
+    return isinstance(call.node.func, ast.Name) and call.called.endswith("Tensor")
+
+
+def _builds_a_loader(call: Code) -> bool:
+    return call.called.endswith("Loader")
 
 
 def _subscripted(path: str) -> str:

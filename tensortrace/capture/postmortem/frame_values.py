@@ -14,7 +14,7 @@ from typing import Any
 from torch import nn
 from torch.distributions import Distribution
 
-from tensortrace.capture.source.syntax import Source
+from tensortrace.syntax.code import Code
 
 MISSING: Any = object()
 _MOST_ITEMS = 64
@@ -35,11 +35,11 @@ def locals_of(frame: FrameType) -> dict[str, Any]:
     return values
 
 
-def named_values(node: ast.AST, source: Source, frame: FrameType) -> list[tuple[str, Any]]:
+def named_values(code: Code | None, frame: FrameType) -> list[tuple[str, Any]]:
     """Each variable, attribute and constant subscript in an expression, outermost first, with its value."""
     scope = {**frame.f_globals, **locals_of(frame)}
-    parts = [part for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute | ast.Subscript)]
-    found = [(source.text_of(part), evaluate(part, scope)) for part in parts]
+    parts = code.inside(ast.Name, ast.Attribute, ast.Subscript) if code else []
+    found = [(part.one_line, evaluate(part.node, scope)) for part in parts]
     return [(name, value) for name, value in found if value is not MISSING]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
@@ -18,11 +18,13 @@ from tensortrace.capture.postmortem.tracebacks import Step
 from tensortrace.capture.recorder.arguments import describe
 from tensortrace.capture.recorder.dataset_indices import underlying
 from tensortrace.capture.source.notebook_cells import file_of
+from tensortrace.capture.source.running_code import definition_of
 from tensortrace.capture.source.sample_source import site_of_key
-from tensortrace.capture.source.syntax import last_assignment
 from tensortrace.capture.source.user_code import location_in
 from tensortrace.lineage.events import NonTensor
 from tensortrace.lineage.records import Location, OtherArgument
+from tensortrace.syntax.assignments import last_value
+from tensortrace.syntax.code import Code
 
 _WANTS_A_TENSOR = re.compile(
     r"(must be|[Ee]xpected) (a |tuple of )?Tensor|invalid combination of arguments"
@@ -35,10 +37,10 @@ _GIVEN = re.compile(r"(?:not|got) \(?(list|tuple|NoneType|Image|\w+ImageFile)\b"
 
 def find_non_tensor(error: BaseException, own: Sequence[Step]) -> NonTensor | None:
     step = own[-1] if own and isinstance(error, TypeError | AttributeError) else None
-    node = step.node if step else None
-    if step is None or node is None or not (kind := _wrong_type(str(error), step.source.text_of(node))):
+    failed = step.code if step else None
+    if step is None or failed is None or not (kind := _wrong_type(str(error), failed)):
         return None
-    found = named_values(node, step.source, step.frame)
+    found = named_values(failed, step.frame)
     found += [entry for name, value in found for entry in contents(name, value)]
     for name, value in found:
         if type(value).__name__ == kind and (described := _described(value)):
@@ -57,13 +59,13 @@ def find_non_tensor(error: BaseException, own: Sequence[Step]) -> NonTensor | No
     return None
 
 
-def _wrong_type(message: str, expression: str) -> str:
+def _wrong_type(message: str, failed: Code) -> str:
     if lacking := _LACKS.search(message):
         return lacking[1] if hasattr(Tensor, lacking[2]) else ""
     if "tuple indices must be integers or slices, not tuple" in message:
         return "tuple"
     if "'int' object is not callable" in message:
-        return "ndarray" if ".size(" in expression else ""
+        return "ndarray" if _calls(failed, "size") else ""
     if not _WANTS_A_TENSOR.search(message):
         return ""
     return "ndarray" if "numpy" in message else given[1] if (given := _GIVEN.search(message)) else ""
@@ -85,26 +87,21 @@ def _described(value: Any) -> OtherArgument | None:
 
 def _attribute_assignment(name: str, step: Step) -> Location | None:
     """``self.table`` is usually assigned in another method of the class."""
-    method = step.source.function_of(step.frame.f_code)
-    owner = step.source.parents.get(method) if method and name.startswith("self.") else None
+    method = definition_of(step.frame.f_code) if name.startswith("self.") else None
+    owner = method.file.parents.get(method.node) if method else None
     for other in owner.body if isinstance(owner, ast.ClassDef) else ():
-        if isinstance(other, ast.FunctionDef) and (value := last_assignment(other, name, sys.maxsize)):
-            function = f"{getattr(owner, 'name', '')}.{other.name}"
-            return replace(location_in(step.frame.f_code, value.lineno), function=function)
+        if method and (value := last_value(method.at(other), name, sys.maxsize)):
+            return _location(value, step)
     return None
 
 
 def _dataset_line(name: str, step: Step) -> Location | None:
     """For a variable of ``for x, y in loader``: the line of the loader's dataset that gives that entry."""
-    for loop in step.source.around(step.node) if step.node else ():
-        targets = (
-            [n for n in ast.walk(loop.target) if isinstance(n, ast.Tuple)]
-            if isinstance(loop, ast.For)
-            else []
-        )
-        names = [ast.unparse(item) for item in targets[-1].elts] if targets else []
-        if isinstance(loop, ast.For) and name in names:
-            given = [value for _, value in named_values(loop.iter, step.source, step.frame)]
+    for loop in step.code.outward_in_scope() if step.code else ():
+        targets = loop.at(loop.node.target).inside(ast.Tuple) if isinstance(loop.node, ast.For) else []
+        names = [ast.unparse(item) for item in targets[-1].node.elts] if targets else []
+        if name in names:
+            given = [value for _, value in named_values(loop.at(loop.node.iter), step.frame)]
             datasets = [vars(value)["dataset"] for value in given if issubclass(type(value), DataLoader)]
             datasets += [value for value in given if issubclass(type(value), Dataset)]
             makers = (underlying(dataset, 0).maker for dataset in datasets)
@@ -115,36 +112,41 @@ def _dataset_line(name: str, step: Step) -> Location | None:
     return None
 
 
-def assignment_of(array: Any, step: Step, only: str = "") -> Location | None:
-    code = step.frame.f_code
-    scope = step.source.function_of(code)
+def assignment_of(
+    array: Any, step: Step, only: str = "", made_by: Callable[[Code], bool] | None = None
+) -> Location | None:
+    """``only`` is the variable to look for, and ``made_by`` a test for one of its value's calls."""
+    scope = definition_of(step.frame.f_code)
     for name, value in locals_of(step.frame).items():
         holds_it = value is array or any(item is array for _, item in contents(name, value))
-        if (
-            scope
-            and holds_it
-            and only in ("", name)
-            and (assigned := last_assignment(scope, name, step.line))
-        ):
-            here = location_in(code, assigned.lineno)
-            return _returned_by(assigned, step) or here
+        if scope and holds_it and only in ("", name) and (assigned := last_value(scope, name, step.line)):
+            made = _returned_by(assigned, step) or assigned
+            return (
+                _location(made, step) if made_by is None or any(map(made_by, made.inside(ast.Call))) else None
+            )
     return None
 
 
-def _returned_by(value: ast.expr, step: Step) -> Location | None:
+def _returned_by(value: Code, step: Step) -> Code | None:
     """For ``codes = extract(...)``: where a function of the same file turns a tensor into its result."""
-    name = value.func.id if isinstance(value, ast.Call) and isinstance(value.func, ast.Name) else ""
+    name = value.called if isinstance(getattr(value.node, "func", None), ast.Name) else ""
     function = step.frame.f_globals.get(name)
     for _ in range(_MOST_DECORATORS):
         function = vars(function).get("__wrapped__", function) if type(function) is FunctionType else None
     if type(function) is not FunctionType or file_of(function.__code__) != file_of(step.frame.f_code):
         return None
-    scope = step.source.function_of(function.__code__)
-    results = [n.value for n in ast.walk(scope) if isinstance(n, ast.Return) and n.value] if scope else []
-    if scope is None or len(results) != 1:
+    scope = definition_of(function.__code__)
+    if scope is None or len(scope.results) != 1:
         return None
-    (result,) = results
-    made = last_assignment(scope, result.id, result.lineno) if isinstance(result, ast.Name) else None
-    if not re.search(r"\.(numpy|tolist)\(", step.source.text_of(made or result)):
-        return None
-    return replace(location_in(step.frame.f_code, (made or result).lineno), function=function.__qualname__)
+    (result,) = scope.results
+    made = last_value(scope, result.text, result.node.lineno) if isinstance(result.node, ast.Name) else None
+    return made or result if _calls(made or result, "numpy", "tolist") else None
+
+
+def _calls(code: Code, *names: str) -> bool:
+    return any(call.called in names for call in code.inside(ast.Call))
+
+
+def _location(code: Code, step: Step) -> Location:
+    """With the rest of a statement that goes on over several lines."""
+    return replace(location_in(step.frame.f_code, code.node.lineno), function=code.location.function)

@@ -11,11 +11,12 @@ from typing import Any
 from tensortrace.capture.postmortem import source_search, uncollatable
 from tensortrace.capture.postmortem.datasets_in_reach import datasets_named, fetching
 from tensortrace.capture.postmortem.frame_values import attributes_of, locals_of
-from tensortrace.capture.postmortem.scene import Scene, Spot
+from tensortrace.capture.postmortem.scene import Scene
 from tensortrace.capture.recorder.dataset_indices import Source
 from tensortrace.lineage.evidence import PipelineEvidence, Transform
 from tensortrace.lineage.history import History
 from tensortrace.lineage.records import Location, Op
+from tensortrace.syntax.code import Code
 
 _MOST_SEARCHED = 3_000
 _MOST_FILES = 256
@@ -30,11 +31,11 @@ def gather(scene: Scene) -> PipelineEvidence | None:
     if compose is None:
         compose = _compose_behind(scene, samples, [*behind])
     steps = list(attributes_of(compose).get("transforms", ()))
-    spot = source_search.only_call(scene, lambda call: _composes(call, steps)) if steps else None
+    built = source_search.only_call(scene, lambda call: _composes(call, steps)) if steps else None
     key = _collators_key(scene)
     found = PipelineEvidence(
-        tuple(_described(scene, step, spot, number) for number, step in enumerate(steps)),
-        spot and spot.location,
+        tuple(_described(scene, step, built, number) for number, step in enumerate(steps)),
+        built.location if built else None,
         next((number for number, step in enumerate(steps) if step is running), None),
         dict(_files(samples)),
         key,
@@ -74,24 +75,23 @@ def _compose_behind(scene: Scene, samples: list[Source], behind: list[Op]) -> An
     return None
 
 
-def _composes(call: ast.Call, steps: list[Any]) -> bool:
+def _composes(call: Code, steps: list[Any]) -> bool:
     """Whether a ``Compose([...])`` of the source lists these steps. A variable may stand for any."""
-    items = (
-        getattr(call.args[0], "elts", ())
-        if source_search.called_name(call) == "Compose" and call.args
-        else ()
-    )
+    items = _listed_in(call)
     return len(items) == len(steps) and all(map(_builds, items, steps))
 
 
-def _builds(item: ast.expr, step: Any) -> bool:
-    if not isinstance(item, ast.Call):
+def _listed_in(call: Code) -> list[Code]:
+    given = call.node.args[0] if call.called == "Compose" and call.node.args else None
+    return list(map(call.at, getattr(given, "elts", ())))
+
+
+def _builds(item: Code, step: Any) -> bool:
+    if not isinstance(item.node, ast.Call):
         return True
-    first = [
-        node.value for given in item.args[:1] for node in ast.walk(given) if isinstance(node, ast.Constant)
-    ]
-    is_same_size = "size" not in attributes_of(step) or set(first) <= set(_size_of(step))
-    return source_search.called_name(item) == type(step).__name__ and is_same_size
+    first = {each.node.value for given in item.node.args[:1] for each in item.at(given).inside(ast.Constant)}
+    is_same_size = "size" not in attributes_of(step) or first <= set(_size_of(step))
+    return item.called == type(step).__name__ and is_same_size
 
 
 def _size_of(step: Any) -> tuple[int, ...]:
@@ -102,13 +102,11 @@ def _size_of(step: Any) -> tuple[int, ...]:
     return tuple(size for size in sizes if type(size) is int)
 
 
-def _described(scene: Scene, step: Any, compose: Spot | None, number: int) -> Transform:
-    name, spot = type(step).__name__, None
-    if compose and isinstance(compose.node, ast.Call):
-        spot = compose.at(getattr(compose.node.args[0], "elts", ())[number])
-    if spot is None or not isinstance(spot.node, ast.Call):
-        spot = source_search.only_call(scene, lambda call: _builds(call, step)) or spot
-    return Transform(name, spot and spot.location, _size_of(step))
+def _described(scene: Scene, step: Any, compose: Code | None, number: int) -> Transform:
+    built = _listed_in(compose)[number] if compose else None
+    if built is None or not isinstance(built.node, ast.Call):
+        built = source_search.only_call(scene, lambda call: _builds(call, step)) or built
+    return Transform(type(step).__name__, built.location if built else None, _size_of(step))
 
 
 def _files(samples: list[Source]) -> Iterator[tuple[int, str]]:
@@ -143,14 +141,12 @@ def text_steps(scene: Scene) -> dict[str, Location]:
     if not names:
         return {}
 
-    def tokenizes(call: ast.Call) -> bool:
-        callee = re.sub(r"\.(batch_)?encode(_plus)?$", "", ast.unparse(call.func))
+    def tokenizes(call: Code) -> bool:
+        callee = re.sub(r"\.(batch_)?encode(_plus)?$", "", ast.unparse(call.node.func))
         return callee in names or callee.endswith(".tokenizer")
 
-    spots = {
+    calls = {
         "tokenizer": source_search.only_call(scene, tokenizes),
-        "collator": source_search.only_call(
-            scene, lambda call: source_search.called_name(call).startswith("DataCollator")
-        ),
+        "collator": source_search.only_call(scene, lambda call: call.called.startswith("DataCollator")),
     }
-    return {name: spot.location for name, spot in spots.items() if spot}
+    return {name: call.location for name, call in calls.items() if call}

@@ -17,7 +17,7 @@ from tensortrace.capture.recorder import metadata
 
 _OPERATORS = {ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.MatMult: "matmul", ast.Pow: "pow"}
 _NEAREST = 3
-_ASKS_FOR_METADATA = re.compile(r"\.(shape|size|dim|ndim|dtype|device|is_cuda|is_floating_point)\b")
+_METADATA = ("shape", "size", "dim", "ndim", "dtype", "device", "is_cuda", "is_floating_point")
 _SPEAKS_OF_METADATA = re.compile(
     r"\b((\w+_)?shapes?|sizes?|dims?|dimensions?|dtypes?|floating|devices?|channels?|\dD)\b", re.I
 )
@@ -25,26 +25,27 @@ _SPEAKS_OF_METADATA = re.compile(
 
 def checked_tensors(error: BaseException, last: Step, is_users: bool) -> tuple[str, list[Any]]:
     """The test that failed, and the tensors that it was about, if it was about any."""
-    node = last.node
-    if node is None:
+    if (failed := last.code) is None:
         return "", []
-    statement = next((n for n in (node, *last.source.around(node)) if isinstance(n, ast.stmt)), node)
+    statement = failed.statement.node
     test: ast.expr | None = None
     if isinstance(statement, ast.Assert):
         test = statement.test
     elif isinstance(statement, ast.Raise):
-        test = next((n.test for n in last.source.around(statement) if isinstance(n, ast.If)), None)
+        test = next(
+            (each.node.test for each in failed.outward_in_scope() if isinstance(each.node, ast.If)), None
+        )
     elif isinstance(statement, ast.Assign) and "values to unpack" in str(error):
         test = statement.value
     if test is None:
         return "", []
-    text = last.source.text_of(test)
-    named = named_values(test, last.source, last.frame)
+    text = failed.at(test).one_line
+    named = named_values(failed.at(test), last.frame)
     values = [value for _, value in named]
     tensors = list({id(value): value for value in values if metadata.is_tensor(value)}.values())
     if isinstance(statement, ast.Assign) and metadata.is_tensor(dict(named).get(text)):
         return f"iter({text})", tensors[:1]
-    if tensors and _ASKS_FOR_METADATA.search(text):
+    if tensors and any(each.node.attr in _METADATA for each in failed.at(test).inside(ast.Attribute)):
         return text, tensors
     if isinstance(statement, ast.Assign) and type(shape := dict(named).get(text)) is Size:
         # The shape was put in a variable, as in ``batch, steps = input_shape``.
@@ -61,33 +62,32 @@ def checked_tensors(error: BaseException, last: Step, is_users: bool) -> tuple[s
 
 def operation_on(step: Step) -> tuple[str, list[Any]]:
     """The operator and the tensors of a line that failed unrecorded, as one in a gradient hook does."""
-    node = step.node
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+    if (failed := step.code) is None:
+        return "", []
+    if isinstance(node := failed.node, ast.Call) and isinstance(node.func, ast.Attribute):
         name = node.func.attr
     elif isinstance(node, ast.BinOp | ast.AugAssign):
         name = _OPERATORS.get(type(node.op), "add")
     else:
         return "", []
-    found = sorted(
-        named_values(node, step.source, step.frame), key=lambda pair: step.source.text_of(node).find(pair[0])
-    )
+    found = sorted(named_values(failed, step.frame), key=lambda pair: failed.one_line.find(pair[0]))
     return name, list({id(value): value for _, value in found if metadata.is_tensor(value)}.values())
 
 
 def tensor_without_grad(error: BaseException, step: Step) -> tuple[str, Any] | None:
     """On a line that failed on a None: a tensor whose ``.grad`` it reads, and that can have none."""
-    node = step.node if "NoneType" in str(error) else None
-    if node is None:
+    failed = step.code if "NoneType" in str(error) else None
+    if failed is None:
         return None
-    values = dict(named_values(node, step.source, step.frame))
-    for part in ast.walk(node):
-        if isinstance(part, ast.Attribute) and part.attr == "grad":
-            tensor: Any = values.get(step.source.text_of(part.value))
+    values = dict(named_values(failed, step.frame))
+    for part in failed.inside(ast.Attribute):
+        if part.node.attr == "grad":
+            tensor: Any = values.get(part.at(part.node.value).one_line)
             with torch._C.DisableTorchFunction():
                 if not metadata.is_tensor(tensor) or tensor.retains_grad:
                     continue
                 if not tensor.is_leaf or (not tensor.requires_grad and tensor.grad is None):
-                    return step.source.text_of(part), tensor
+                    return part.one_line, tensor
     return None
 
 

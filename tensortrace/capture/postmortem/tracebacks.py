@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from types import FrameType, TracebackType
 from typing import NamedTuple
@@ -10,9 +9,10 @@ from typing import NamedTuple
 from tensortrace.capture.mode.debuggers import STAND_IN_NAME
 from tensortrace.capture.mode.dispatcher import failed_calls
 from tensortrace.capture.source import code_text
-from tensortrace.capture.source.syntax import Source, source_for
+from tensortrace.capture.source.running_code import code_at
 from tensortrace.capture.source.user_code import is_user_code
 from tensortrace.support.internal_errors import OWN_FOLDER
+from tensortrace.syntax.code import Code
 
 _DISPATCHER = "handle_torch_function"
 
@@ -25,12 +25,8 @@ class Step(NamedTuple):
     line: int
 
     @property
-    def source(self) -> Source:
-        return source_for(self.frame.f_code)
-
-    @property
-    def node(self) -> ast.expr | ast.stmt | None:
-        return self.source.node_at(self.frame.f_code, self.instruction)
+    def code(self) -> Code | None:
+        return code_at(self.frame.f_code, self.instruction)
 
 
 def steps_of(error: BaseException) -> list[Step]:

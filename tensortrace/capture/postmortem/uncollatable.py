@@ -87,21 +87,20 @@ def _line_of(scene: Scene, source: Source, key: str, kind: str, is_in_all: bool)
     if kind == "None" and not key and (line := _returns_none(scene, name)):
         return line
     site = site_of_key(source.maker, key, False, scene.recorder.user_packages, is_rare=not is_in_all)
-    spot = (
-        None if site else source_search.only_call(scene, lambda call: source_search.called_name(call) == name)
-    )
-    return site.location if site else spot and spot.location
+    built = None if site else source_search.only_call(scene, lambda call: call.called == name)
+    return site.location if site else built.location if built else None
 
 
 def _returns_none(scene: Scene, dataset: str) -> Location | None:
     """The one ``return None`` of ``__getitem__``, or else its last line, after which it returns nothing."""
-    for file in scene.files:
-        for node in ast.walk(file.node):
-            owner = getattr(file.source.parents.get(node), "name", "")
-            if isinstance(node, ast.FunctionDef) and (owner, node.name) == (dataset, "__getitem__"):
-                returns = [inner for inner in ast.walk(node) if isinstance(inner, ast.Return)]
-                empty = [inner for inner in returns if ast.unparse(inner) in ("return", "return None")]
-                if not empty and not isinstance(node.body[-1], ast.Return):
-                    return file.at(node.body[-1]).location
-                return file.at(empty[0]).location if len(empty) == 1 else None
+    for method in (each for module in scene.modules for each in module.inside(ast.FunctionDef)):
+        if (getattr(method.parent.node, "name", ""), method.node.name) == (dataset, "__getitem__"):
+            empty = [
+                each
+                for each in method.inside(ast.Return)
+                if ast.unparse(each.node) in ("return", "return None")
+            ]
+            if not empty and not isinstance(last := method.node.body[-1], ast.Return):
+                return method.at(last).location
+            return empty[0].location if len(empty) == 1 else None
     return None

@@ -70,7 +70,7 @@ def _call_on(step: Step) -> _Call | None:
     scope = {**step.frame.f_globals, **locals_of(step.frame)}
     keywords: list[ast.keyword] = []
     operands: list[ast.expr]
-    match step.node:
+    match step.code and step.code.node:
         case ast.BinOp(left, operator, right) | ast.AugAssign(left, operator, right):
             name, operands = _OPERATORS.get(type(operator), ""), [left, right]
         case ast.Compare(left, [comparison], [right]):

@@ -13,7 +13,8 @@ import numpy
 from torch.utils.data import ConcatDataset, Dataset, Subset
 
 from tensortrace.capture.recorder import metadata, read_values
-from tensortrace.capture.source.syntax import source_for
+from tensortrace.capture.source.running_code import definition_of
+from tensortrace.syntax.assignments import targets_in
 
 _DEEPEST = 16
 
@@ -115,19 +116,18 @@ def _wrapped_names(lookup: object) -> tuple[str, str] | None:
 @lru_cache(maxsize=256)
 def _read_wrapper(code: CodeType) -> tuple[str, str] | None:
     """For a ``__getitem__`` whose first lookup is ``self.base[i]`` or ``self.base[self.rows[i]]``."""
-    function = source_for(code).function_of(code)
+    function = definition_of(code)
     if function is None or code.co_argcount != 2:
         return None
     owner, index = code.co_varnames[:2]
-    nodes = list(ast.walk(function))
-    if any(isinstance(n, ast.Name) and n.id == index and isinstance(n.ctx, ast.Store) for n in nodes):
+    if len(targets_in(function, index)) > 1:
         return None
 
     def attribute_of(node: ast.AST) -> str:
         value = node.value if isinstance(node, ast.Subscript) else None
         return value.attr if isinstance(value, ast.Attribute) and ast.unparse(value.value) == owner else ""
 
-    lookups = [node for node in nodes if isinstance(node, ast.Subscript) and attribute_of(node)]
+    lookups = [each.node for each in function.inside(ast.Subscript) if attribute_of(each.node)]
     first = min(lookups, key=lambda node: (node.lineno, node.col_offset), default=None)
     # A dataset that reads its base twice, as mixup does, has no one sample behind its own.
     if first is None or sum(attribute_of(node) == attribute_of(first) for node in lookups) > 1:

@@ -13,9 +13,11 @@ from tensortrace.capture.shapes.flow import Flow, Output, Place
 from tensortrace.capture.shapes.parameters import parameters_of
 from tensortrace.capture.source.code_text import codes_in
 from tensortrace.capture.source.notebook_cells import is_top_level
-from tensortrace.capture.source.syntax import Source, source_for
+from tensortrace.capture.source.running_code import code_at, definition_of, file_for
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.shapes import Line, Outcome, Value, merged
+from tensortrace.syntax.assignments import writes_reaching
+from tensortrace.syntax.code import Code
 
 Values = tuple[Value, ...]
 
@@ -31,21 +33,24 @@ class Run:
 
     def __init__(self, places: list[Place]) -> None:
         self.code: CodeType = places[0].code
-        self.source: Source = source_for(self.code)
+        self.file, self.definition = file_for(self.code), definition_of(self.code)
         self.cell = places[0].function.cell
         self.last = max(place.last for place in places)
-        self.at: dict[ast.AST, Place] = {}
+        self.places: dict[Code, Place] = {}
         own = {id(code) for code in codes_in(self.code) if code.co_name in _COMPREHENSIONS}
         queue = sorted(places, key=lambda place: place.last)
         for place in queue:
             if inner := [child for child in place.children.values() if id(child.code) in own]:
                 queue += inner
-            elif node := self.source.node_at(place.code, place.instruction):
-                self.at[node] = place
+            elif code := code_at(place.code, place.instruction):
+                self.places[code] = place
+        self.at = {code.node: place for code, place in self.places.items()}
 
     def statements(self) -> list[ast.stmt]:
-        around = ((node, *self.source.around(node)) for node in self.at)
-        return list(dict.fromkeys(next(n for n in nodes if isinstance(n, ast.stmt)) for nodes in around))
+        return list(dict.fromkeys(code.statement.node for code in self.places))
+
+    def returns(self) -> list[ast.expr]:
+        return [result.node for result in self.definition.results] if self.definition else []
 
 
 def runs_among(places: Iterable[Place]) -> list[Run]:
@@ -85,10 +90,11 @@ class Lines:
         return returned or _values(self.calls.outputs_of(call))
 
     def _outcomes(self, run: Run) -> Iterator[tuple[int, Outcome]]:
-        definition = run.source.function_of(run.code)
-        if isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+        if run.definition and isinstance(
+            definition := run.definition.node, ast.FunctionDef | ast.AsyncFunctionDef
+        ):
             last = max(getattr(node, "end_lineno", definition.lineno) for node in ast.walk(definition.args))
-            yield last, Outcome(parameters_of(definition, run.source, run.at))
+            yield last, Outcome(parameters_of(run.definition, run.places))
         for statement in run.statements():
             head = statement.iter if isinstance(statement, ast.For) else statement
             if hasattr(head, "body"):
@@ -146,27 +152,25 @@ class Lines:
             if not values:
                 found += self._of_parts(run, part)
             elif isinstance(part, ast.expr) and any(meta.shape for value in values for meta in value.metas):
-                found += [value._replace(name=_short_text(run.source, part)) for value in values]
+                found += [value._replace(name=_short_text(Code(run.file, part))) for value in values]
         return tuple(found)
 
     def _of_variable(self, run: Run, node: ast.expr) -> Values:
         """Only if one statement, outside any loop or branch, surely gave the variable its value."""
-        function = run.source.function_of(run.code)
-        if not isinstance(node, ast.Name) or not isinstance(function, ast.FunctionDef):
+        function = run.definition
+        if not (function and isinstance(function.node, ast.FunctionDef) and isinstance(node, ast.Name)):
             return ()
-        for statement in reversed([each for each in function.body if each.lineno < node.lineno]):
-            if not any(_stores(part, node.id) for part in ast.walk(statement)):
-                continue
-            if not isinstance(statement, ast.Assign):
-                return ()
-            target, values = statement.targets[0], self._of(run, statement.value)
-            if not isinstance(target, ast.Tuple):
-                return values
-            pairs = zip(target.elts, values, strict=True) if len(target.elts) == len(values) else ()
-            place = run.at.get(statement.value)
-            is_in_order = place is None or not place.children
-            return tuple(value for name, value in pairs if is_in_order and _stores(name, node.id))
-        return ()
+        writes = writes_reaching(function.at(node))
+        statement = writes[0].statement.node if len(writes) == 1 else None
+        if not isinstance(statement, ast.Assign) or statement not in function.node.body:
+            return ()
+        target, values = statement.targets[0], self._of(run, statement.value)
+        if not isinstance(target, ast.Tuple):
+            return values
+        pairs = zip(target.elts, values, strict=True) if len(target.elts) == len(values) else ()
+        place = run.at.get(statement.value)
+        is_in_order = place is None or not place.children
+        return tuple(value for name, value in pairs if is_in_order and name is writes[0].node)
 
     def _of_place(self, place: Place) -> Values:
         if place not in self._results and self._depth < _DEEPEST:
@@ -189,14 +193,14 @@ class Lines:
             return merged(map(self.of_module, children))
         if runs := runs_among(children):
             returned = self._returned(runs)
-            may_be_tensor = any(isinstance(node, ast.Name) for run in runs for node in _returns(run))
+            may_be_tensor = any(isinstance(node, ast.Name) for run in runs for node in run.returns())
             return returned or (_values(self.calls.used_after(place, place.parent)) if may_be_tensor else ())
         return _values(self.calls.results_of_library(place))
 
     def _returned(self, runs: list[Run], name: str | None = None) -> Values:
         results = []
         for run in (run for run in runs if name in (None, run.code.co_name)):
-            returns = _returns(run)
+            returns = run.returns()
             # Of several, only one that ran an operation is known to have been reached.
             reached = [node for node in returns if any(part in run.at for part in ast.walk(node))]
             for node in returns if len(returns) == 1 else reached:
@@ -204,25 +208,12 @@ class Lines:
         return merged(results) if all(results) else ()
 
 
-def _returns(run: Run) -> list[ast.expr]:
-    function = run.source.function_of(run.code)
-    return [
-        node.value
-        for node in (ast.walk(function) if function else ())
-        if isinstance(node, ast.Return) and node.value and run.source.around(node)[-1] is function
-    ]
-
-
-def _stores(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
-
-
 def _values(outputs: Iterable[Output]) -> Values:
     return tuple(output.value for output in outputs)
 
 
-def _short_text(source: Source, node: ast.expr) -> str:
-    text = source.text_of(node)
-    if len(text) > _LONGEST_NAME and isinstance(node, ast.Call):
-        text = f"{source.text_of(node.func)}(...)"
+def _short_text(code: Code) -> str:
+    text = code.one_line
+    if len(text) > _LONGEST_NAME and isinstance(code.node, ast.Call):
+        text = f"{code.at(code.node.func).one_line}(...)"
     return text if len(text) <= _LONGEST_NAME else f"...{text[3 - _LONGEST_NAME :]}"

@@ -11,7 +11,7 @@ from tensortrace.capture.shapes.flow import Flow, Place
 from tensortrace.capture.shapes.lines import Lines, Run
 from tensortrace.capture.source.code_text import as_written, codes_in, lines_of
 from tensortrace.capture.source.notebook_cells import file_of, line_in_cell
-from tensortrace.capture.source.syntax import source_for
+from tensortrace.capture.source.running_code import definition_of
 from tensortrace.capture.source.user_code import location_in
 from tensortrace.lineage.shapes import Line, Listing, Outcome
 
@@ -26,10 +26,12 @@ def of_functions(flow: Flow, codes: Iterable[CodeType]) -> list[Listing]:
             place.is_users = True
         lines = Lines(flow)
         runs = lines.runs(places.__contains__)
-        definition, written = source_for(code).function_of(code), as_written(code)
+        definition, written = definition_of(code), as_written(code)
         if runs and lines_of(code):
             # A lambda has no definition.
-            last = getattr(definition, "end_lineno", 0) or max(line or 0 for *_, line in written.co_lines())
+            last = getattr(definition and definition.node, "end_lineno", 0) or max(
+                line or 0 for *_, line in written.co_lines()
+            )
             numbers = range(written.co_firstlineno, last + 1)
             title = f"{written.co_qualname}  {location_in(code, numbers[0], runs[-1].cell)}"
             listings.append(Listing(title, _filled(code, numbers, lines.of(runs))))
@@ -41,7 +43,7 @@ def of_files(flow: Flow, is_wanted: Callable[[Place], bool]) -> list[tuple[Run, 
     """Each whole file or cell that has a line to show, with its latest run."""
     lines, by_text = Lines(flow), defaultdict(list)
     for run in lines.runs(is_wanted):
-        by_text[file_of(run.code), run.source].append(run)
+        by_text[file_of(run.code), run.file.text].append(run)
     found = []
     for (file, _), runs in by_text.items():
         if known := lines.of(runs):

@@ -7,43 +7,26 @@ from collections.abc import Iterator, Mapping
 
 from tensortrace.capture.shapes.flow import Input, Place, value_of
 from tensortrace.capture.source.names_used import is_method_call
-from tensortrace.capture.source.syntax import Source
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.shapes import Value
+from tensortrace.syntax.assignments import writes_reaching
+from tensortrace.syntax.code import Code
 
 
-def parameters_of(
-    function: ast.FunctionDef | ast.AsyncFunctionDef, source: Source, places: Mapping[ast.AST, Place]
-) -> tuple[Value, ...]:
-    names = [
-        node.arg for node in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
-    ]
-    found: dict[str, Value] = {}
-    for node, place in places.items():
-        for operand, used in _operands(node, place, source):
-            is_parameter = isinstance(operand, ast.Name) and operand.id in names
-            if isinstance(operand, ast.Name) and is_parameter and _is_as_given(operand, function, source):
-                found.setdefault(operand.id, value_of(used.metas, operand.id))
-    return tuple(found[name] for name in names if name in found)
+def parameters_of(function: Code, places: Mapping[Code, Place]) -> tuple[Value, ...]:
+    given = function.node.args
+    parameters = list(map(function.at, (*given.posonlyargs, *given.args, *given.kwonlyargs)))
+    found: dict[Code, Value] = {}
+    for code, place in places.items():
+        for operand, used in _operands(code, place):
+            writes = writes_reaching(code.at(operand)) if isinstance(operand, ast.Name) else []
+            if len(writes) == 1 and writes[0] in parameters:
+                found.setdefault(writes[0], value_of(used.metas, writes[0].node.arg))
+    return tuple(found[parameter] for parameter in parameters if parameter in found)
 
 
-def _is_as_given(name: ast.Name, function: ast.AST, source: Source) -> bool:
-    """No assignment can have come first: neither on an earlier line, nor in an earlier pass of a loop."""
-    around = source.around(name)
-    loops = [node for node in around if isinstance(node, ast.For | ast.While)]
-    statement = next(node for node in around if isinstance(node, ast.stmt))
-    end = max([statement.lineno - 1, *(loop.end_lineno or 0 for loop in loops)])
-    is_in_comprehension = any(hasattr(node, "generators") for node in around)
-    return not is_in_comprehension and not any(
-        isinstance(node, ast.Name)
-        and node.id == name.id
-        and isinstance(node.ctx, ast.Store)
-        and node.lineno <= end
-        for node in ast.walk(function)
-    )
-
-
-def _operands(node: ast.AST, place: Place, source: Source) -> Iterator[tuple[ast.expr, Input]]:
+def _operands(code: Code, place: Place) -> Iterator[tuple[ast.expr, Input]]:
+    node = code.node
     if place.children:
         if isinstance(node, ast.Call) and len(node.args) == 1 and not node.keywords:
             yield from ((node.args[0], used) for used in _first_input_of_layer(place))
@@ -61,7 +44,7 @@ def _operands(node: ast.AST, place: Place, source: Source) -> Iterator[tuple[ast
         case ast.Subscript(value) | ast.Attribute(value):
             written = [value]
         case ast.Call(ast.Attribute(receiver, name), arguments) if name == operation.name:
-            is_method = is_method_call(source, node, place.function.module_name)
+            is_method = is_method_call(code, place.function.module_name)
             written = [receiver] if is_method else arguments
     if not any(isinstance(operand, ast.Starred) for operand in written):
         yield from ((operand, inputs[n]) for n, operand in enumerate(written) if n in inputs)

@@ -16,9 +16,12 @@ from types import CodeType, FunctionType
 
 from tensortrace.capture.source import code_text
 from tensortrace.capture.source.notebook_cells import file_of
-from tensortrace.capture.source.syntax import Source, last_assignment, source_for
+from tensortrace.capture.source.running_code import definition_of
+from tensortrace.capture.source.sites import target_text
 from tensortrace.capture.source.user_code import is_user_code, location_in
 from tensortrace.lineage.records import Site
+from tensortrace.syntax.assignments import last_value
+from tensortrace.syntax.code import Code
 
 _STEP = re.compile(r'\["(.*?)"\]|\[(\d+)\]|\.(\w+)')
 _MOST_RENAMES = 8
@@ -48,64 +51,54 @@ def _site(code: CodeType, file: str, key: str, is_rare: bool) -> Site | None:
 
     ``file`` is for the cache: equal code can come from two files.
     """
-    source = source_for(code)
-    function = source.function_of(code)
-    if function is None:
+    if (function := definition_of(code)) is None:
         return None
-    results = [
-        node.value
-        for node in ast.walk(function)
-        if isinstance(node, ast.Return | ast.Yield)
-        and node.value
-        and source.around(node)[-1] is function
-        and not (isinstance(node.value, ast.Constant) and node.value.value is None)
-    ]
-    results.sort(key=lambda node: (_is_special(source, node) == is_rare, node.lineno), reverse=True)
+    given = (each for each in function.inside(ast.Return, ast.Yield) if each.scope == function)
+    results = [each.at(each.node.value) for each in given if each.node.value]
+    results = [result for result in results if result.text != "None"]
+    results.sort(key=lambda result: (_is_special(result) == is_rare, result.node.lineno), reverse=True)
     sites: dict[int, Site] = {}
     for result in results:
-        node = _value_under(function, result, key, code.co_name == "__getitems__")
-        location = location_in(code, node.lineno)
-        sites.setdefault(node.lineno, Site(location, source.text_of(node), source.target_of(node)))
+        value = _value_under(result, key, code.co_name == "__getitems__")
+        line = value.node.lineno
+        sites.setdefault(line, Site(location_in(code, line), value.one_line, target_text(value)))
     if not sites:
         return None
     likeliest, *others = sites.values()
     return replace(likeliest, callers=tuple(s.location for s in others[:_MOST_ALTERNATIVES] if s.location))
 
 
-def _is_special(source: Source, node: ast.AST) -> bool:
-    chain = [node, *source.around(node)]
+def _is_special(result: Code) -> bool:
     return any(
         isinstance(outer, ast.ExceptHandler) or (isinstance(outer, ast.If) and inner in outer.body)
-        for inner, outer in pairwise(chain)
+        for inner, outer in pairwise(each.node for each in result.outward_in_scope())
     )
 
 
-def _value_under(function: ast.AST, node: ast.expr, key: str, is_batch: bool) -> ast.expr:
-    if is_batch and isinstance(samples := _resolved(function, node), ast.ListComp):
-        node = samples.elt
+def _value_under(value: Code, key: str, is_batch: bool) -> Code:
+    if is_batch and isinstance(samples := _resolved(value).node, ast.ListComp):
+        value = value.at(samples.elt)
     for text, number, attribute in _STEP.findall(key):
         step = int(number) if number else text or attribute
-        inner = _stored_under(function, node, step) or _entry(_resolved(function, node), step)
-        if inner is None:
+        if stored := _assigned(value, f"[{step!r}]"):
+            value = stored
+        elif entry := _entry(_resolved(value).node, step):
+            value = value.at(entry)
+        else:
             break
-        node = inner
-    return _resolved(function, node)
+    return _resolved(value)
 
 
-def _resolved(function: ast.AST, node: ast.expr) -> ast.expr:
+def _resolved(value: Code) -> Code:
     for _ in range(_MOST_RENAMES):
-        value = last_assignment(function, node.id, node.lineno) if isinstance(node, ast.Name) else None
-        if value is None:
-            break
-        node = value
-    return node
+        value = _assigned(value) or value
+    return value
 
 
-def _stored_under(function: ast.AST, node: ast.expr, step: int | str) -> ast.expr | None:
-    """The value of a statement such as ``sample["age"] = ...``."""
-    return (
-        last_assignment(function, f"{node.id}[{step!r}]", node.lineno) if isinstance(node, ast.Name) else None
-    )
+def _assigned(name: Code, subscript: str = "") -> Code | None:
+    """The value of a statement such as ``sample = ...`` or ``sample["age"] = ...``."""
+    is_name = isinstance(name.node, ast.Name)
+    return last_value(name.scope, name.node.id + subscript, name.node.lineno) if is_name else None
 
 
 def _entry(node: ast.expr, step: int | str) -> ast.expr | None:

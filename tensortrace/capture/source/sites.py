@@ -14,10 +14,12 @@ from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.source.code_text import line_of
 from tensortrace.capture.source.module_paths import CALL_CODE
 from tensortrace.capture.source.names_used import is_method_call, sizes_read
-from tensortrace.capture.source.syntax import source_for
+from tensortrace.capture.source.running_code import code_at
 from tensortrace.capture.source.user_code import is_user_code, location_in
 from tensortrace.lineage.records import Location, ModuleCall, Site
 from tensortrace.support.internal_errors import OWN_FOLDER
+from tensortrace.syntax.assignments import targets_of
+from tensortrace.syntax.code import Code
 
 _PLUMBING = frozenset({STAND_IN_NAME, "__torch_function__", "handle_torch_function"})
 _WRAPPERS = frozenset({"_call_impl", "_wrapped_call_impl", "_bootstrap", "_bootstrap_inner"})
@@ -85,18 +87,17 @@ def _from_stack(place: CallPoint, stack: list[CallPoint], own: list[CallPoint]) 
 
 def _from_syntax(stack: list[CallPoint], own: list[CallPoint]) -> dict[str, Any]:
     """The fields for which source has to be parsed."""
-    source = source_for(own[0].context.code) if own else None
-    node = _node(own[0]) if own else None
-    if isinstance(node, ast.stmt) and not isinstance(node, ast.AugAssign | ast.Assign):
-        node = node.iter if isinstance(node, ast.For) else None
+    code = _code(own[0]) if own else None
+    if code and isinstance(code.node, ast.stmt) and not isinstance(code.node, ast.AugAssign | ast.Assign):
+        code = code.at(code.node.iter) if isinstance(code.node, ast.For) else None
     return {
-        "expression": source.text_of(node)[:_LONGEST_EXPRESSION] if source and node else "",
-        "target": source.target_of(node) if source and node else "",
-        "discarded": bool(source and node and isinstance(source.parents.get(node), ast.Expr)),
+        "expression": code.one_line[:_LONGEST_EXPRESSION] if code else "",
+        "target": target_text(code) if code else "",
+        "discarded": bool(code and isinstance(code.parent.node, ast.Expr)),
         "model": _model_name(stack, own),
         "autocast": next(filter(None, map(_autocast, own)), None),
-        "method": bool(source and node and is_method_call(source, node, own[0].context.function.module_name)),
-        "sizes": sizes_read(source, node) if source and node else (),
+        "method": bool(code and is_method_call(code, own[0].context.function.module_name)),
+        "sizes": sizes_read(code) if code else (),
         "modules": tuple(reversed(list(_module_calls(stack, own)))),
     }
 
@@ -106,9 +107,9 @@ def _module_calls(stack: list[CallPoint], own: list[CallPoint]) -> Iterator[Modu
         context = place.context
         if context.function.code is CALL_CODE and context.label:
             caller, location, target = context.parent, None, ""
-            if caller and caller in own and (node := _node(caller)):
+            if caller and caller in own and (call := _code(caller)):
                 location = _location(caller)
-                target = source_for(caller.context.function.code).target_of(node)
+                target = target_text(call)
             yield ModuleCall(context.label.path, context.label.type, location, target)
 
 
@@ -124,9 +125,13 @@ def is_plumbing(code: CodeType) -> bool:
     return code.co_name in _PLUMBING or code.co_filename.startswith(OWN_FOLDER)
 
 
-def _node(place: CallPoint) -> ast.expr | ast.stmt | None:
-    code = place.context.function.code
-    return source_for(code).node_at(code, place.instruction)
+def target_text(value: Code) -> str:
+    """For ``Site.target``, in which the names of a tuple are joined by " , "."""
+    return " , ".join(target.one_line for target in targets_of(value))
+
+
+def _code(place: CallPoint) -> Code | None:
+    return code_at(place.context.function.code, place.instruction)
 
 
 def _location(place: CallPoint, line: int | None = None) -> Location:
@@ -152,19 +157,18 @@ def _model_name(stack: list[CallPoint], own: list[CallPoint]) -> str:
     if not inside or (root := inside[-1].context.label) is None:
         return ""
     caller = inside[-1].context.parent
-    node = _node(caller) if caller in own and caller else None
-    if (
-        caller
-        and isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Name | ast.Attribute | ast.Subscript)
-    ):
-        name = source_for(caller.context.code).text_of(node.func)
+    call = _code(caller) if caller in own and caller else None
+    function = call.node.func if call and isinstance(call.node, ast.Call) else None
+    if call and isinstance(function, ast.Name | ast.Attribute | ast.Subscript):
+        name = call.at(function).one_line
         if "(" not in name and name != "self":
             return name
     return root.type
 
 
 def _autocast(place: CallPoint) -> Location | None:
-    node = _node(place)
-    line = source_for(place.context.code).autocast_line(node) if node else None
-    return _location(place, line) if line else None
+    code = _code(place)
+    for manager in code.managers() if code else ():
+        if any("autocast" in word for word in manager.words):
+            return _location(place, manager.node.lineno)
+    return None

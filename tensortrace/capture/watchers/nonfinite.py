@@ -6,6 +6,7 @@ A tensor on an accelerator is read only after the program itself has fetched a N
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 import threading
@@ -28,12 +29,13 @@ from tensortrace.lineage.observations import Observation, every, first
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op
 from tensortrace.lineage.store.packing import Packed, unpack_version
+from tensortrace.syntax.files import File
 
 _HANDLING = families.names(
     "isnan isinf isfinite isna isnull nan_to_num nan_to_num_ nanmean nansum nanmedian nanmin nanmax nanstd "
     "nanquantile nanargmin nanargmax dropna fillna GradScaler"
 )
-_TESTS_FOR_NAN = re.compile(rf"\b({'|'.join(sorted(_HANDLING))}|equal_nan)\b|\b(\w+) [!=]= \2\b")
+_NAN = re.compile(rf"\b({'|'.join(sorted(_HANDLING))}|equal_nan)\b|\b(\w+) [!=]= \2\b")
 _NAN = re.compile(r"\bnan\b")
 _STEEP_NODES = ("Sqrt", "Pow", "Acos", "Asin", "Atan2", "Where", "Index", "NanToNum", "MaskedFill", "Nans")
 _IN_MODELS = families.LAYERS | families.POINTWISE_LOSSES | families.CLASS_LOSSES
@@ -128,7 +130,8 @@ class NonfiniteWatcher:
             return
         # A program that tests for NaN, and stops at once, has dealt with it.
         goes_on = self._latest.bad_steps >= _STEPS_WITH_BAD_WEIGHTS and not self._has_grown()
-        if goes_on or not places.mentions(self._recorder, held.place, _HANDLING - {"GradScaler"}):
+        running = places.running_functions(self._recorder, held.place)
+        if goes_on or not any(function.words & (_HANDLING - {"GradScaler"}) for function in running):
             self._report()
 
     def after_read(self, place: CallPoint, tensor: Tensor, shown: float | str) -> None:
@@ -139,7 +142,7 @@ class NonfiniteWatcher:
             return
         if not _NAN.search(str(shown)) or not self._may_look_at(key := places.line_key(place)):
             return
-        loop, is_handled = self._latest, places.file_matches(self._recorder, place, _TESTS_FOR_NAN)
+        loop, is_handled = self._latest, any(map(_tests_for_nan, places.running_files(self._recorder, place)))
         has_done_harm = self._has_bad_weights(wait=True)
         if is_handled and not (has_done_harm and self._reads[key] > _STEPS_WITH_BAD_WEIGHTS):
             return
@@ -263,6 +266,14 @@ class NonfiniteWatcher:
         key = ("nonfinite", "origin", places.line_key(held.place))
         if told.isdisjoint(path) and key not in alerts:
             self._recorder.note_alert(key, held.alert)
+
+
+def _tests_for_nan(file: File) -> bool:
+    """By a function that is meant for it, or by comparing a variable with itself."""
+    return any(map(file.written_as, {*_HANDLING, "equal_nan"})) or any(
+        isinstance(node, ast.Compare) and ast.dump(node.left) == ast.dump(node.comparators[0])
+        for node in file.nodes
+    )
 
 
 def _may_search(loop: _Loop) -> bool:

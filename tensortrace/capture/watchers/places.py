@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import linecache
-import re
 from collections.abc import Iterator
 
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
+from tensortrace.capture.source.running_code import definition_of, file_for
 from tensortrace.capture.source.user_code import is_user_code
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import File
 
 
 def line_key(place: CallPoint) -> object:
@@ -29,15 +30,10 @@ def users_places(recorder: Recorder, place: CallPoint | None) -> Iterator[CallPo
         place = place.context.parent
 
 
-def mentions(recorder: Recorder, place: CallPoint | None, names: frozenset[str]) -> bool:
-    """Whether one of the user's running functions, or a comprehension in it, uses one of these names."""
-    codes = [each.context.code for each in users_places(recorder, place)]
-    for code in codes:
-        codes += [inner for inner in code.co_consts if getattr(inner, "co_name", "").startswith("<")]
-    return any(not names.isdisjoint(code.co_names) for code in codes)
+def running_functions(recorder: Recorder, place: CallPoint | None) -> Iterator[Code]:
+    """The source of each of the user's functions on a stack, or of their module's own statements."""
+    return filter(None, (definition_of(each.context.code) for each in users_places(recorder, place)))
 
 
-def file_matches(recorder: Recorder, place: CallPoint, pattern: re.Pattern[str]) -> bool:
-    """The same for the whole text of the files or cells that those functions are in."""
-    files = {each.context.code.co_filename for each in users_places(recorder, place)}
-    return any(pattern.search("".join(linecache.getlines(file))) for file in files)
+def running_files(recorder: Recorder, place: CallPoint) -> set[File]:
+    return {file_for(each.context.code) for each in users_places(recorder, place)}

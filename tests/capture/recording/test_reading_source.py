@@ -10,8 +10,8 @@ import torch
 from capture.recording.graphs import node_of
 
 import tensortrace
-from tensortrace.capture.source import syntax
-from tensortrace.lineage.records import Site
+from tensortrace.lineage.records import Site, SizeRead
+from tensortrace.syntax import files
 
 
 @pytest.fixture
@@ -31,14 +31,14 @@ def module_from(tmp_path, monkeypatch):
 @pytest.fixture
 def parsed(monkeypatch):
     """The number of nodes in each piece of source that is parsed."""
-    sizes, parse = [], syntax.parse_quietly
+    sizes, parse = [], files.parse_quietly
 
     def parse_and_count(text):
         tree = parse(text)
         sizes.append(len(list(ast.walk(tree))) if tree else 0)
         return tree
 
-    monkeypatch.setattr(syntax, "parse_quietly", parse_and_count)
+    monkeypatch.setattr(files, "parse_quietly", parse_and_count)
     return sizes
 
 
@@ -48,8 +48,10 @@ UNUSED = "def unused(a, b):\n    return [a * b, a - b]\n"
 
 
 def test_an_explanation_parses_no_more_in_a_larger_project(module_from, parsed):
-    def explain(files, functions):
-        parts = [module_from(f"{UNUSED * functions}{STEP}def make():\n{BODY}") for _ in range(files)]
+    def explain(modules, functions):
+        # The file that a fix is for is parsed whole.
+        parts = [module_from(f"{STEP}def make():\n{BODY}")]
+        parts += [module_from(UNUSED * functions + STEP) for _ in range(modules)]
         parsed.clear()
         with pytest.raises(RuntimeError), tensortrace.rehearse_cuda(), tensortrace.trace() as trace:
             for part in parts:
@@ -97,3 +99,20 @@ def test_a_site_that_was_never_read_pickles_as_a_plain_one():
     copy = pickle.loads(pickle.dumps(op.site))
     assert (type(copy), copy.target, x.dim()) == (Site, "x", 1)
     assert copy == op.site and op.site == copy and hash(copy) == hash(op.site)
+
+
+SIZES = """
+def make(x, wide):
+    batch, steps = x.shape
+    if wide:
+        steps = len(x)
+    else:
+        return torch.ones(batch, steps)
+"""
+
+
+def test_a_size_comes_from_the_assignment_that_can_reach_the_call(module_from):
+    module = module_from(SIZES)
+    with tensortrace.trace() as trace:
+        module.make(torch.ones(2, 3), wide=False)
+    assert list(trace._history().in_order())[-1].site.sizes == (SizeRead("x", 0), SizeRead("x", 1))

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 import tensortrace
-from tensortrace.capture.source.syntax import Source
+from tensortrace.syntax.code import code_in
 
 
 def attend_to_wrong_width():
@@ -152,7 +152,7 @@ def test_reading_source_does_not_repeat_a_warning_that_is_shown_once():
         warnings.simplefilter("default")
         for _ in range(2):
             warnings.warn("once", stacklevel=1)
-            assert Source("x is 1, '\\d'").tree.body
+            assert code_in("x is 1, '\\d'").node.body
     assert [str(warning.message) for warning in shown] == ["once"]
 
 
