@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from functools import partial
 
 from tensortrace.diagnose.autograd import graph, writers
 from tensortrace.diagnose.engine import naming
@@ -19,6 +20,7 @@ from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.program import Program
 
 _SUMMING = families.names("add stack cat sum mean div mul neg")
 _ENDS_OLD_GRAPH = Argued("The state keeps its values, and loses only a graph that backward has freed.")
@@ -254,6 +256,44 @@ def input_not_detached(context: Context, tie: Tie) -> Candidate | None:
     return (
         found.proposing(_NOTHING_LEARNS, writers.detach_on_line(found.location, name)) if is_apart else found
     )
+
+
+@cause("autograd/trained-input-not-detached", Level.CERTAIN, "freed graph", "old graph")
+def trained_input_not_detached(context: Context, tie: Tie) -> Candidate | None:
+    """One model has had its step, and its output then goes into another model's loss with its old graph.
+
+        generator_loss(critic(fake)).backward()
+        generator_optimizer.step()
+        critic_loss(critic(fake)).backward()
+
+    Give the second loss `fake.detach()`.
+    """
+    stepped, behind = _stepped(context, tie), gradients.graph_behind(context.ops, [tie.shared])
+    others = {op.id for op in tie.new_graph.values() if op.gradient == "leaf"} - behind.keys()
+    if tie.user is None or _is_same_call(context, tie) or stepped.isdisjoint(behind):
+        return None
+    if (
+        not others
+        or not stepped.isdisjoint(others)
+        or not context.can_tell(partial(_steps_another, context, tie))
+    ):
+        return None
+    name = tie_name(context, tie)
+    text = f"This takes {name} with its graph, though what made {name} has had its step already"
+    fix = f"use {name}.detach()." if name.isidentifier() else f"detach {name}."
+    found = graph.account(tie.trail, tie.user, text, fix, graph.outside_models(context, tie.user))
+    return found.proposing(_NOTHING_LEARNS, writers.detach_on_line(found.location, name))
+
+
+def _steps_another(context: Context, tie: Tie, program: Program) -> bool:
+    """Whether the steps that follow the failing ``backward`` are of other optimizers than those before it."""
+    backward, earlier = program.statement(context.location), program.statement(tie.earlier.site.location)
+    steps = [call for call in backward.parent.inside(ast.Call) if call.called == "step"]
+    before = {
+        call.one_line for call in steps if earlier.node.lineno < call.node.lineno < backward.node.lineno
+    }
+    after = {call.one_line for call in steps if call.node.lineno > backward.node.lineno}
+    return bool(before and after) and before.isdisjoint(after)
 
 
 @cause("autograd/losses-share-graph", Level.POSSIBLE, "freed graph")

@@ -10,6 +10,7 @@ from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import name_of, row
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding
@@ -19,6 +20,7 @@ from tensortrace.lineage.records import Op, Version, versions_in
 _MOST_HOPS = 50
 _BLANKS = ("zeros", "empty", "ones", "full")
 _STILL_NO_GRAPH = Argued("The block computes the same values, and still records no graph.")
+_NO_PART_OF_THE_MODEL = Argued("An update from a gradient, or a first value, is no step to differentiate.")
 
 
 def _answer(context: Context, tensor: Version, op: Op | None, about: str, title: str) -> Finding | None:
@@ -82,9 +84,13 @@ def leaf_changed_in_place(context: Context, side: Side) -> Candidate | None:
     fix = "if this sets or updates the weights, do it under torch.no_grad(), or else work on a clone()."
     found = graph.account(side.trail, context.op, "This writes to it while gradients are on", fix)
     leaf = side.trail.origin
-    return found.showing(
+    found = found.showing(
         "It has required a gradient since here", leaf if leaf and not leaf.site.via else None
     )
+    # A gradient that has a graph of its own is there to be differentiated, as in meta-learning.
+    is_plain = context.can_tell(lambda program: program.refers_to("create_graph") is False)
+    by_hand = shown_by(is_plain, "this sets or updates the weights")
+    return found.proposing(_NO_PART_OF_THE_MODEL, writers.under_no_grad(context.op), assumes=[by_hand])
 
 
 def diagnose_non_leaf(context: Context) -> Finding | None:

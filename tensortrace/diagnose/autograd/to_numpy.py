@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+
 from tensortrace.diagnose.autograd import graph, writers
+from tensortrace.diagnose.autograd.gradient_flow import ARRAY_IS_NOT_TRAINED_ON, may_be_trained_on
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
@@ -14,6 +17,8 @@ from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.records import Op, Version
+from tensortrace.syntax.files import required
+from tensortrace.syntax.program import Program
 
 _SAME_VALUES = Argued("NumPy gets the same values, and could not have handed a gradient on.")
 
@@ -45,6 +50,10 @@ def gradient_entry(context: Context, tensor: Version, most: int = gradients.MOST
     return None
 
 
+def _for_numpy(tensor: Version) -> str:
+    return ".detach()" if tensor.meta.device == "cpu" else ".detach().cpu()"
+
+
 @cause("autograd/collected-with-graph", Level.CERTAIN, "to numpy")
 def collected_with_graph(context: Context, side: Side) -> Candidate | None:
     """Losses or outputs were put into a list with their graphs, and the list went to NumPy.
@@ -57,10 +66,21 @@ def collected_with_graph(context: Context, side: Side) -> Candidate | None:
     line, maker = graph.evidence(context).collected, context.ops.get(side.tensor.op)
     if line is None or maker is None:
         return None
-    step = ".detach()" if side.tensor.shape else ".item()"
+    step = _for_numpy(side.tensor) if side.tensor.shape else ".item()"
     text = "This put a tensor into the list with its gradient and its graph"
     found = graph.account(side.trail.up_to(maker), maker, text, f"append its {step}.", line)
-    unused = shown_by(not side.tensor.shape, "no loss is computed from this list")
+
+    def is_only_a_log(program: Program) -> bool:
+        (call,) = required([code for code in program.on_line(line) if code.called == "append"][:1])
+        holder = call.node.func.value
+        while isinstance(holder, ast.Subscript):
+            holder = holder.value
+        definitions = required(program.definitions(call.at(holder)))
+        reads = (read for definition in definitions for read in program.readers(definition))
+        return not any(may_be_trained_on(program, read) for read in reads)
+
+    is_shown = not side.tensor.shape and context.can_tell(is_only_a_log)
+    unused = shown_by(is_shown, "no loss is computed from this list")
     return found.proposing(_SAME_VALUES, writers.append_with(line, step), assumes=[unused])
 
 
@@ -76,11 +96,18 @@ def not_detached(context: Context, side: Side) -> Candidate | None:
     if (entry := side.trail.origin) is None:
         return None
     name = code_for(context, side.tensor)
-    fix = f"write {receiver(name)}.detach() in place of {name}." if name else "call .detach() on it first."
-    edit = first_of(writers.detach_receiver(context.op), writers.detach_on_line(context.location, name))
+    step = _for_numpy(side.tensor)
+    fix = f"write {receiver(name)}{step} in place of {name}." if name else f"call {step} on it first."
+    edit = first_of(
+        writers.before_numpy(context.op, step), writers.detach_on_line(context.location, name, step)
+    )
     if entry.gradient == "leaf" and (entry.role != "operator" or entry.site.via or entry.name == "Parameter"):
         text = "It comes from a parameter, which always requires a gradient"
-        return graph.account(side.trail, context.op, text, fix).proposing(_SAME_VALUES, edit)
+        return graph.account(side.trail, context.op, text, fix).proposing(
+            _SAME_VALUES, edit, assumes=[ARRAY_IS_NOT_TRAINED_ON]
+        )
     text = "It has required a gradient since this line"
     found = graph.account(side.trail, entry, text, at=graph.outside_models(context, entry))
-    return found.fixed_by(fix, context.location).proposing(_SAME_VALUES, edit)
+    return found.fixed_by(fix, context.location).proposing(
+        _SAME_VALUES, edit, assumes=[ARRAY_IS_NOT_TRAINED_ON]
+    )

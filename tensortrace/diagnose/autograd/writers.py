@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from itertools import takewhile
 
 from tensortrace.diagnose.edits.repairs import Writer
+from tensortrace.diagnose.engine.handover import is_forward
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
@@ -12,6 +14,7 @@ from tensortrace.syntax.program import Program
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.MatMult: "@"}
 _BINDS_TIGHTLY = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant)
+_INITIALISERS = ("fill_", "zero_", "normal_", "uniform_", "clamp_")
 
 
 def _only(codes: list[Code]) -> Code:
@@ -38,16 +41,19 @@ def out_of_place(write: Op) -> Writer:
         required(isinstance(code.node, ast.AugAssign) and isinstance(code.node.target, ast.Name))
         required("base" not in write.kwargs and len({tensor.meta.dtype for tensor in write.inputs}) == 1)
         name, value = code.node.target.id, code.at(code.node.value)
-        earlier = [each for each in program.bindings(code, name) if each.node.lineno < code.node.lineno]
-        source = max(required(earlier), key=lambda each: each.node.lineno)
-        required(source.scope == code.scope and isinstance(source.parent.node, ast.Assign | ast.AugAssign))
-        required(isinstance(source.parent.node.value, ast.Call | ast.BinOp))
-        since = (
-            use for use in program.uses(source) if source.node.lineno < use.node.lineno < code.node.lineno
-        )
-        required(
-            not any(isinstance(use.parent.node, ast.Assign) or use.parent.called == "append" for use in since)
-        )
+        for source in required(program.definitions(code.at(code.node.target))):
+            made = getattr(source.parent.node, "value", None)
+            # What a layer is given is not its own to change, and it goes on with the result itself.
+            is_given = isinstance(source.node, ast.arg) and is_forward(source.scope)
+            is_given = is_given and bool(program.readers(code.at(code.node.target)))
+            is_new = isinstance(made, ast.Call | ast.BinOp) or isinstance(source.parent.node, ast.AugAssign)
+            required(source.scope == code.scope and (is_given or is_new))
+            since = (use for use in program.readers(source) if use.node.lineno < code.node.lineno)
+            required(
+                not any(
+                    isinstance(use.parent.node, ast.Assign) or use.parent.called == "append" for use in since
+                )
+            )
         operand = value.text if isinstance(value.node, _BINDS_TIGHTLY) else f"({value.text})"
         return [code.replaced(f"{name} = {name} {required(augmented_sign(code))} {operand}")]
 
@@ -64,23 +70,23 @@ def not_in_place(line: Location | None, called: str) -> Writer:
     return rewrite
 
 
-def detach_on_line(line: Location | None, name: str) -> Writer:
+def detach_on_line(line: Location | None, name: str, step: str = ".detach()") -> Writer:
     """The one place on a line that reads this name."""
 
     def rewrite(program: Program) -> list[Change]:
         reads = (code for code in program.on_line(line) if isinstance(getattr(code.node, "ctx", 0), ast.Load))
-        return _only([code for code in reads if code.text == name]).appended(".detach()")
+        return _only([code for code in reads if code.text == name]).appended(step)
 
     return rewrite
 
 
-def detach_receiver(op: Op) -> Writer:
+def before_numpy(op: Op, step: str) -> Writer:
     """``x.detach().numpy()``."""
 
     def rewrite(program: Program) -> list[Change]:
         call = program.expression(op)
         required(call.called == "numpy")
-        return call.at(call.node.func.value).appended(".detach()")
+        return call.at(call.node.func.value).appended(step)
 
     return rewrite
 
@@ -98,9 +104,20 @@ def detach_after(backward: Op, kept_at: Location | None, assignment: str) -> Wri
     """After ``backward``, since this step's loss may use the state too."""
 
     def rewrite(program: Program) -> list[Change]:
-        call = program.statement(backward.site.location)
-        required(call.parent == program.statement(kept_at).parent and isinstance(call.node, ast.Expr))
-        return [call.followed_by(assignment)]
+        call, kept = program.statement(backward.site.location), program.statement(kept_at)
+        required(isinstance(call.node, ast.Expr))
+        if call.parent == kept.parent:
+            return [call.followed_by(assignment)]
+        # The other branch of an ``if`` may have no state, so it goes into this one.
+        required(isinstance(kept.parent.node, ast.If) and kept.parent.parent == call.parent)
+        names = {name.id for name in ast.walk(ast.parse(assignment)) if isinstance(name, ast.Name)}
+        between = range(kept.node.end_lineno + 1, call.node.end_lineno + 1)
+        required(
+            not any(
+                each.text in names and each.node.lineno in between for each in call.parent.inside(ast.Name)
+            )
+        )
+        return [kept.followed_by(assignment)]
 
     return rewrite
 
@@ -131,3 +148,38 @@ def no_grad_in_place_of_inference(line: Location) -> Writer:
         return [call.renamed("no_grad")]
 
     return rewrite
+
+
+def under_no_grad(write: Op) -> Writer:
+    """The statement, and those directly after it that set weights in the same way."""
+
+    def rewrite(program: Program) -> list[Change]:
+        first = program.expression(write).statement
+        required(not is_forward(first.scope))
+        block = required(
+            [
+                body
+                for _, body in ast.iter_fields(first.parent.node)
+                if isinstance(body, list) and first.node in body
+            ]
+        )[0]
+        following = map(first.at, block[block.index(first.node) :])
+        run = required(list(takewhile(_sets_weights, following)))
+        required(all("\n" not in each.text for each in run))
+        opening = first.preceded_by(program.spelled(first, "with torch.no_grad():"))
+        indent = "\t" if "\t" in first.indentation else "    "
+        starts = (each.file.span(each.node)[0] for each in run)
+        required(all(each.separator != " " for each in run))
+        return [opening._replace(text=opening.text + first.indentation + indent, end=next(starts))] + [
+            Change(first.file, start, start, indent) for start in starts
+        ]
+
+    return rewrite
+
+
+def _sets_weights(statement: Code) -> bool:
+    """``w -= rate * w.grad``, ``w.grad.zero_()`` or ``layer.bias.fill_(0)``."""
+    called = statement.at(statement.node.value).called if isinstance(statement.node, ast.Expr) else ""
+    reads_gradient = any(each.node.attr == "grad" for each in statement.inside(ast.Attribute))
+    is_in_place = isinstance(statement.node, ast.AugAssign) or called.endswith("_")
+    return called in _INITIALISERS or (is_in_place and reads_gradient)

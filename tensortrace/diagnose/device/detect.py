@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tensortrace.diagnose.device import causes
 from tensortrace.diagnose.device.origins import device_fact, is_only_gpu_use
+from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding, ranked
 from tensortrace.diagnose.engine.callers import (
@@ -13,8 +16,10 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import covering
-from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.effects import Cast, Move
+from tensortrace.diagnose.engine.operand_names import name_of, row
 from tensortrace.lineage.findings import Finding
+from tensortrace.lineage.operators.dtypes import misfit_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Version,
@@ -65,9 +70,25 @@ def _mixed(context: Context) -> Finding | None:
     odd, other, *_ = ranked(_explain(context, one, next(t for t in tensors if t != one)) for one in tensors)
     alike = [t for t in placed if t.shape and t.meta.device == odd.tensor.meta.device]
     odd = covering(odd, alike, lambda tensor: _explain(context, tensor, other.tensor))
+    odd = _with_cast(context, odd)
     title = f"{odd.tensor.meta.device} met {other.tensor.meta.device} in {naming.place_name(context.op)}"
     rows = [row(context, tensor, tensor == odd.tensor) for tensor in tensors]
     return build_finding(context, "device", title, rows, odd, other)
+
+
+def _with_cast(context: Context, best: Candidate) -> Candidate:
+    """A float64 array that lacks its move mostly lacks its cast too, and the line fails until it has both."""
+    misfit = misfit_of(context.call)
+    if not misfit or len(best.proposals) != 1 or not isinstance(move := best.proposals[0].effect, Move):
+        return best
+    casts = explain_dtype(context, dtype_side(context, *misfit)).proposals
+    if len(casts) != 1 or not isinstance(cast := casts[0].effect, Cast) or not casts[0].writers:
+        return best
+    (proposal,) = best.proposals
+    writers, assumes = casts[0].writers + proposal.writers, casts[0].assumes + proposal.assumes
+    both = replace(proposal, effect=replace(move, cast=cast), writers=writers, assumes=assumes)
+    note = f"{name_of(context, misfit.tensor)} is {misfit.tensor.meta.dtype}, and has to be {cast.dtype} too."
+    return replace(best, proposals=(both,)).noting(note)
 
 
 def _explain(context: Context, tensor: Version, other: Version) -> Candidate:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-import re
 from contextlib import suppress
 
-from tensortrace.diagnose.device.names import device_for, move_at
-from tensortrace.diagnose.edits.repairs import Writer, first_of
+from tensortrace.diagnose.device.names import device_at, device_for, move_at
+from tensortrace.diagnose.device.places import entries_to_move, line_of_moves
+from tensortrace.diagnose.device.readers import Need, need_of
+from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
-from tensortrace.lineage.records import Op
+from tensortrace.lineage.records import Op, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, NoEdit, required
 from tensortrace.syntax.program import Program
@@ -52,9 +53,20 @@ def _require_one_destination(program: Program, context: Context, side: Side, cod
         all(each.site.callers[:1] == op.site.callers[:1] for each in context.same_code(op)) or op.site.sizes
     )
     made = {hop.trait.tensor for hop in side.trail.hops}
-    partners = (tensor for hop in side.trail.hops for tensor in hop.op.inputs if tensor not in made)
+    partners = (tensor for hop in side.trail.hops for tensor in _partners(hop.op) if tensor not in made)
     required(not any(tensor.shape and tensor.meta.device != side.wanted for tensor in partners))
-    required(isinstance(code.scope.node, ast.FunctionDef) or program.has_one_reader(code))
+    target = code.statement.node.targets[0] if isinstance(code.statement.node, ast.Assign) else None
+    reads = program.readers(code.at(target)) if isinstance(target, ast.Name) else []
+    required(all(need_of(program, read) is not Need.HOST for read in reads))
+    if not isinstance(code.scope.node, ast.FunctionDef) and not program.has_one_reader(code):
+        # With several readers it may be a whole dataset, unless it is there to collect the device's results.
+        writes = (hop.op for hop in side.trail.hops if hop.op.name == "setitem")
+        required(any(tensor.meta.device == side.wanted for write in writes for tensor in write.inputs[1:]))
+
+
+def _partners(op: Op) -> list[Version]:
+    """A subscript on the CPU suits a tensor on any device."""
+    return op.inputs[:1] if op.name == "getitem" else op.inputs
 
 
 def moved_at_use(context: Context, side: Side) -> Writer:
@@ -76,14 +88,18 @@ def moved_at_use(context: Context, side: Side) -> Writer:
 
 def _move_beside(program: Program, context: Context, side: Side, call: Code) -> str:
     other = required(side.other).tensor
-    if re.fullmatch(r"[\w.]+", name := code_for(context, other)) and context.failure.names.get(other) == name:
+    if _is_dotted(name := code_for(context, other)) and context.failure.names.get(other) == name:
         return f".to({receiver(name)}.device)"
     with suppress(NoEdit):
         return f".to({device_for(program, context, side, call, context.op)})"
     slot = context.slot(other)
-    if slot and slot.kind == "parameter" and context.op.site.via and re.fullmatch(r"[\w.]+", _callee(call)):
+    if slot and slot.kind == "parameter" and context.op.site.via and _is_dotted(_callee(call)):
         return f".to(next({_callee(call)}.parameters()).device)"
     return move_at(program, context, side.wanted, call, context.op)
+
+
+def _is_dotted(name: str) -> bool:
+    return all(part.isidentifier() for part in name.split("."))
 
 
 def _callee(call: Code) -> str:
@@ -121,26 +137,22 @@ def moved_batch(context: Context, side: Side, collate: Op) -> Writer:
         target = loop.node.target
         if loop.at(loop.node.iter).called == "enumerate" and isinstance(target, ast.Tuple):
             target = target.elts[1]
-        required(isinstance(target, ast.Tuple) and all(isinstance(name, ast.Name) for name in target.elts))
-        batch = required(collate.batch)
-        tensors = {column.key for column in batch.columns if column.samples[0].type != "str"}
-        entries = {f"[{n}]": name.id for n, name in enumerate(target.elts) if f"[{n}]" in tensors}
-        own = required(entries.get(collate.key))
-        # What is moved or read by NumPy further down is left alone, and so are lengths, for packing.
-        names = [name for name in entries.values() if name == own or _needs_no_care(name, loop)]
-        required(not re.search(rf"\b{own}\b[^,=\n]*\.numpy\(", loop.text))
+        required(isinstance(target, ast.Tuple))
+        own = required([loop.at(name) for n, name in enumerate(target.elts) if collate.key == f"[{n}]"])[0]
+        required(isinstance(own.node, ast.Name))
+        required(all(need_of(program, read) is not Need.HOST for read in program.readers(own)))
+        names = entries_to_move(program, loop.at(target), required(collate.batch), own)
         first = loop.at(loop.node.body[0])
-        move = move_at(program, context, side.wanted, first, collate)
-        return [first.preceded_by(f"{', '.join(names)} = {', '.join(name + move for name in names)}")]
+        return [
+            first.preceded_by(line_of_moves(names, move_at(program, context, side.wanted, first, collate)))
+        ]
 
-    return first_of(write, moved_at_use(context, side))
+    return write
 
 
-def _needs_no_care(name: str, loop: Code) -> bool:
-    is_used = sum(each.text == name for each in loop.inside(ast.Name)) > 1
-    return (
-        is_used and "len" not in name and not re.search(rf"\b{name}\b[^,=\n]*\.(to|cuda|numpy)\(", loop.text)
-    )
+def device_passed(context: Context, side: Side, op: Op, call: Code, parameter: str) -> Writer:
+    """``device=device`` in the call of a function whose default is the CPU."""
+    return lambda program: [call.with_keyword(parameter, device_at(program, context, side.wanted, call, op))]
 
 
 def assigned_move(move: Op) -> Writer:
@@ -149,7 +161,7 @@ def assigned_move(move: Op) -> Writer:
         owner = code.at(code.node.func.value)
         required(not owner.inside(ast.Call) and not isinstance(owner.node, ast.BinOp))
         # A loop's variable is one item of a container, which an assignment would not change.
-        for binding in program.bindings(code, owner.text):
+        for binding in required(program.definitions(owner)) if isinstance(owner.node, ast.Name) else ():
             loop = binding.statement.node
             required(not isinstance(loop, ast.For) or len(program.readers(binding)) > 1)
         return code.wrapped(f"{owner.text} = ", "")
@@ -164,14 +176,5 @@ def kept_device(op: Op, cast: str) -> Writer:
         code = program.expression(op)
         required(code.called == "type")
         return [code.replaced(code.at(code.node.func.value).receiver + program.spelled(code, cast))]
-
-    return write
-
-
-def copied_to_host(context: Context) -> Writer:
-    def write(program: Program) -> list[Change]:
-        code = program.expression(context.op)
-        required(code.called == "numpy")
-        return [code.renamed("cpu().numpy")]
 
     return write

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
-import re
+from collections import Counter
+from collections.abc import Iterable
 
 from tensortrace.diagnose.device.names import device_at, move_at
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.handover import assigned_value, handed_down, module_call
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.lineage.events import ModuleSlot
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import Change, required
+from tensortrace.syntax.files import Change, NoEdit, required
 from tensortrace.syntax.program import Program
 
 _TAKING_A_DEVICE = ("tensor", "zeros", "ones", "full", "rand", "randn", "empty")
@@ -22,6 +25,7 @@ _CONTAINERS = {
     ast.Dict: "ModuleDict",
     ast.DictComp: "ModuleDict",
 }
+_OF_CHECKPOINTS = ("state_dict", "load_state_dict", "from_pretrained", "load_from_checkpoint")
 
 
 def moved_earlier(move: Op, ahead_of: Location | None) -> Writer:
@@ -45,24 +49,55 @@ def registered_buffer(slot: ModuleSlot, location: Location | None) -> Writer:
     """In a program with checkpoints it stays out of the state dict, so that they still load."""
 
     def write(program: Program) -> list[Change]:
-        statement, value = _assignment_to(program, slot, location)
-        required(statement.scope.node.name == "__init__")
-        required(not any(call.called == "Parameter" for call in value.inside(ast.Call)))
-        if re.search(r"requires_grad(=True|_\(\))", value.text):  # It is meant to be learned.
-            required(not program.mentions(statement, "load_state_dict"))
-            return value.wrapped(program.spelled(value, "torch.nn.Parameter("), ")")
-        required("requires_grad" not in value.text)
-        quote = "'" if statement.file.text.count("'") > statement.file.text.count('"') else '"'
-        is_restored = program.mentions(statement, r"state_dict|from_pretrained|load_from_checkpoint")
+        statement, value = _sole_assignment(program, slot, location)
+        required(not any(word.node.arg == "requires_grad" for word in value.inside(ast.keyword)))
+        strings = (
+            each.text[-1]
+            for each in program.everything(statement, ast.Constant)
+            if isinstance(each.node.value, str)
+        )
+        quote = "'" if (quotes := Counter(strings))["'"] > quotes['"'] else '"'
+        is_restored = program.refers_to(*_OF_CHECKPOINTS) is not False
         start, end = statement.file.span(statement.node)
         equals = statement.file.text.index("=", statement.file.span(statement.node.targets[0])[1])
         after = equals + 1 + (statement.file.text[equals + 1] == " ")
         return [
             Change(statement.file, start, after, f"self.register_buffer({quote}{slot.attribute}{quote}, "),
-            Change(statement.file, end, end, ", persistent=False" * is_restored + ")"),
+            Change(statement.file, end, end, ", persistent=False)" if is_restored else ")"),
         ]
 
     return write
+
+
+def made_parameter(slot: ModuleSlot, location: Location | None) -> Writer:
+    def write(program: Program) -> list[Change]:
+        value = _sole_assignment(program, slot, location)[1]
+        return value.wrapped(program.spelled(value, "torch.nn.Parameter("), ")")
+
+    return write
+
+
+def moved_attribute(context: Context, side: Side, op: Op, location: Location | None) -> Writer:
+    """For an attribute that other methods assign too, and that is therefore no weight."""
+
+    def write(program: Program) -> list[Change]:
+        statement = program.statement(location)
+        required(
+            isinstance(statement.node, ast.Assign) and getattr(statement.scope.node, "name", "") == "__init__"
+        )
+        others = assignments_to(program, required(context.slot_on(side.trail)), location)
+        required(statement in others and any(each.scope != statement.scope for each in others))
+        value = statement.at(statement.node.value)
+        return value.appended(f".to({device_at(program, context, side.wanted, value, op)})")
+
+    return write
+
+
+def _sole_assignment(program: Program, slot: ModuleSlot, location: Location | None) -> tuple[Code, Code]:
+    statement, value = _assignment_to(program, slot, location)
+    required(statement.scope.node.name == "__init__")
+    required(not any(call.called == "Parameter" for call in value.inside(ast.Call)))
+    return statement, value
 
 
 def registered_layers(slot: ModuleSlot, location: Location | None) -> Writer:
@@ -74,7 +109,9 @@ def registered_layers(slot: ModuleSlot, location: Location | None) -> Writer:
         items = items or [getattr(value.node, name) for name in ("elt", "value") if hasattr(value.node, name)]
         required(all(isinstance(item, ast.Call) for item in items))
         if container.endswith("Dict"):
-            required(_has_string_keys(value, slot.attribute, assigned.text if assigned != value else ""))
+            required(
+                _has_string_keys(program, value, slot.attribute, assigned.text if assigned != value else "")
+            )
         if items or assigned != value:
             return assigned.wrapped(f"{container}(", ")")
         return [value.replaced(f"{container}()")]
@@ -90,28 +127,46 @@ def _value_of_local(program: Program, name: Code) -> Code:
     return binding.at(binding.parent.node.value)
 
 
-def _has_string_keys(mapping: Code, *names: str) -> bool:
+def _has_string_keys(program: Program, mapping: Code, *names: str) -> bool:
     """A ModuleDict takes no others."""
-    node, spelled = mapping.node, "|".join(filter(None, names))
-    if any(
-        isinstance(key, ast.Constant) and not isinstance(key.value, str) for key in getattr(node, "keys", ())
-    ):
+    node = mapping.node
+    keys = [*getattr(node, "keys", ()), getattr(node, "key", None)]
+    for each in program.everywhere(ast.Subscript):
+        if (getattr(each.node.value, "attr", "") or getattr(each.node.value, "id", None)) in names:
+            keys.append(each.node.slice)
+            definitions = isinstance(each.node.slice, ast.Name) and program.definitions(
+                each.at(each.node.slice)
+            )
+            if any(map(_counts, definitions or ())):
+                return False
+    if any(isinstance(key, ast.Constant) and not isinstance(key.value, str) for key in keys):
         return False
-    loops = (mapping.at(loop.iter).called for loop in getattr(node, "generators", ()))
-    if "range" in loops and isinstance(node.key, ast.Name):
-        return False
-    return not re.search(rf"\b({spelled})\[(\d|[ijn]\])", mapping.file.text)
+    is_name = isinstance(getattr(node, "key", None), ast.Name)
+    return not (is_name and any(map(_counts, program.definitions(mapping.at(node.key)) or ())))
+
+
+def _counts(definition: Code) -> bool:
+    """Whether it is the counter of a loop."""
+    is_first = getattr(definition.parent.node, "elts", [None])[0] is definition.node
+    loop = definition.parent.parent if is_first else definition.parent
+    source = getattr(loop.node, "iter", None)
+    return source is not None and loop.at(source).called == ("enumerate" if is_first else "range")
+
+
+def assignments_to(program: Program, slot: ModuleSlot, location: Location | None) -> list[Code]:
+    """The plain assignments to an attribute in the class around a line."""
+    around = (code for code in program.statement(location).outward() if isinstance(code.node, ast.ClassDef))
+    assignments = required(next(around, None)).inside(ast.Assign)
+    return [
+        each for each in assignments if [*map(ast.unparse, each.node.targets)] == [f"self.{slot.attribute}"]
+    ]
 
 
 def _assignment_to(program: Program, slot: ModuleSlot, location: Location | None) -> tuple[Code, Code]:
-    """The one plain assignment to an attribute in the class around a line, and its value."""
-    around = (code for code in program.statement(location).outward() if isinstance(code.node, ast.ClassDef))
-    assignments = required(next(around, None)).inside(ast.Assign)
-    found = [
-        each for each in assignments if [*map(ast.unparse, each.node.targets)] == [f"self.{slot.attribute}"]
-    ]
-    required(len(found) == 1)
-    return found[0], found[0].at(found[0].node.value)
+    """The only one, and its value."""
+    first, *others = required(assignments_to(program, slot, location))
+    required(not others)
+    return first, first.at(first.node.value)
 
 
 def moved_module(context: Context, side: Side, op: Op, location: Location | None) -> Writer:
@@ -137,17 +192,43 @@ def moved_module(context: Context, side: Side, op: Op, location: Location | None
     return write
 
 
-def moved_holder(context: Context, side: Side) -> Writer:
-    """``.to(device)`` where the module that the failing line calls, such as a loss, is assigned."""
+def holder_of(program: Program, context: Context, *, outermost: bool) -> Code:
+    """What is assigned to the variable through which a running module, such as a loss, was called."""
+    site = context.op.site
+    stack = [line for line in (site.location, *site.callers) if line]
+    line = required(required(site.modules)[0].location if outermost else site.location)
+    call = module_call(program, site, line) if outermost else program.expression(context.op)
+    required(call.called and line in stack)
+    name = handed_down(program, call.at(call.node.func), site, stack[stack.index(line) + 1 :])[-1]
+    required(isinstance(name.node, ast.Name | ast.Attribute))
+    definition, *others = required(program.definitions(name))
+    required(not others)
+    value, line = required(assigned_value(definition)), definition.file.location_at(definition.node.lineno)
+    # What a module's constructor builds is only a part of that module.
+    required(not line.function.endswith("__init__") or is_in_plain_class(program, line))
+    return required(value if value.called else None)
+
+
+def moved_holder(context: Context, side: Side, *, outermost: bool = False) -> Writer:
+    def write(program: Program) -> list[Change]:
+        value = holder_of(program, context, outermost=outermost)
+        return value.appended(move_at(program, context, side.wanted, value, context.op))
+
+    return write
+
+
+def moved_with_others(context: Context, moves: Iterable[Op], location: Location | None) -> Writer:
+    """``generator.cuda()`` after ``critic.cuda()``, and so under the same test for a GPU."""
 
     def write(program: Program) -> list[Change]:
-        call = program.expression(context.op)
-        required(call.called and isinstance(call.node.func, ast.Name))
-        binding, *others = required(program.bindings(call, call.called))
-        required(not others and isinstance(binding.parent.node, ast.Assign))
-        value = binding.at(binding.parent.node.value)
-        required(value.called)
-        return value.appended(move_at(program, context, side.wanted, value, context.op))
+        built = program.statement(location)
+        required(isinstance(built.node, ast.Assign) and isinstance(built.node.targets[0], ast.Name))
+        for call in filter(None, (code_of(context, move) for move in moves)):
+            is_beside = call.file is built.file and call.scope == built.scope
+            if is_beside and isinstance(call.parent.node, ast.Expr) and call.node.lineno > built.node.lineno:
+                required(call.called == "cuda" and not call.node.args and not call.node.keywords)
+                return [call.statement.followed_by(f"{built.node.targets[0].id}.cuda()")]
+        raise NoEdit
 
     return write
 
@@ -172,7 +253,8 @@ def moved_copy(context: Context, side: Side, op: Op) -> Writer:
         copy = program.expression(op)
         required(copy.called == "deepcopy" and not required(copy.argument(0)).inside(ast.Call))
         value = copy.end_of_chain
-        required(isinstance(value.parent.node, ast.Assign) and not re.search(r"\.(cpu|to)\(", value.text))
+        required(isinstance(value.parent.node, ast.Assign))
+        required(not any(call.called in ("cpu", "to") for call in value.inside(ast.Call)))
         return value.appended(move_at(program, context, side.wanted, value, op))
 
     return write

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.borrowed_sizes import tensor_named
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.handover import argument_given, assigned_value, handed_down, is_forward
 from tensortrace.diagnose.engine.operand_names import name_of, receiver
+from tensortrace.diagnose.engine.reading import code_of, is_never_called, root_name
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
@@ -26,7 +29,11 @@ def device_of_tensor(context: Context, side: Side, op: Op) -> str:
     if side.other and (name := name_of(context, side.other.tensor)).isidentifier():
         beside.append(name)
     beside += [name for name in naming.written_arguments(context.op).values() if name.isidentifier()]
+    # The name may have stood for another tensor in an earlier call.
+    wrong = {name for tensor, name in context.failure.names.items() if tensor.meta.device != side.wanted}
     for name in beside:
+        if op is context.op and name in wrong:
+            continue
         if (tensor := tensor_named(context, op, name)) and tensor.meta.device == side.wanted:
             return f"{receiver(name)}.device"
     return ""
@@ -48,10 +55,22 @@ def device_for(program: Program, context: Context, side: Side, code: Code, op: O
 def device_at(program: Program, context: Context, device: str, code: Code, op: Op) -> str:
     """The program's own variable for a device, if it holds at some code, which runs along with ``op``."""
     stack = [line for line in (op.site.location, *op.site.callers) if line]
-    for written in _written_devices(program, context, device):
-        roots = _variables_in(written)
-        if roots and all(_is_same_variable(program, root, written, code, stack) for root in roots):
-            return written.one_line
+    written = [each for each in _written_devices(program, context, device) if _variables_in(each.code)]
+    for each in written:
+        if _holds_at(program, each, code, stack):
+            return each.code.one_line
+    # Or a parameter of the code's function is given that variable.
+    here = next((n for n, line in enumerate(stack) if _is_within(line, code.scope)), len(stack))
+    for parameter in (
+        code.scope.node.args.args if stack[here + 1 :] and hasattr(code.scope.node, "args") else ()
+    ):
+        with suppress(NoEdit):
+            required(len(program.bindings(code, parameter.arg)) == 1)
+            first = argument_given(program, code.at(parameter), op.site, stack[here + 1])
+            for given in handed_down(program, first, op.site, stack[here + 2 :]):
+                same = (each for each in written if each.code.one_line == given.one_line)
+                if any(_holds_at(program, each, given, stack) for each in same):
+                    return str(parameter.arg)
     raise NoEdit
 
 
@@ -59,27 +78,65 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     """Such as ``.to(device)``. A program that names its GPU outright, with no test, gets the same."""
     with suppress(NoEdit):
         return f".to({device_at(program, context, device, code, op)})"
-    required(not program.mentions(code, r"(?i)is_available|\bif\b.*(cuda|gpu)"))
-    for written in _written_devices(program, context, device):
-        if not _variables_in(written):
-            return f".to({program.spelled(code, written.one_line)})"
-    bare = (move for move in context.recent(frozenset({"cuda"})) if move.site.expression.endswith(".cuda()"))
-    required(any(move.outputs and move.outputs[0].meta.device == device for move in bare))
+    required(is_never_called(program, "is_available", "device_count"))
+    moves = [
+        move for move in context.recent(_CHOOSERS) if move.outputs and move.outputs[0].meta.device == device
+    ]
+    arrivals = {
+        move.site.location: move for move in moves if not move.inputs or move.inputs[0].meta.device != device
+    }
+    required(not any(_is_conditional(code_of(context, move)) for move in arrivals.values()))
+    for each in _written_devices(program, context, device):
+        if not _variables_in(each.code):
+            return f".to({program.spelled(code, each.code.one_line)})"
+    calls = (code_of(context, move) for move in arrivals.values())
+    required(
+        any(call and call.called == "cuda" and not (call.node.args or call.node.keywords) for call in calls)
+    )
     return ".cuda()"
+
+
+def move_to_module(program: Program, context: Context, side: Side, given: Code) -> str:
+    """For an argument of the outermost running module, whose parameters are all on the wanted device."""
+    call = given.parent.parent if isinstance(given.parent.node, ast.keyword) else given.parent
+    required(call.called and ast.unparse(call.node.func) == context.op.site.model)
+    slots = (slot for slot in context.failure.slots.values() if slot.kind == "parameter")
+    required({device for device, _ in required(next(slots, None)).elsewhere} == {side.wanted})
+    return f".to(next({context.op.site.model}.parameters()).device)"
+
+
+def _is_conditional(code: Code | None) -> bool:
+    tests = (
+        [each.node.test for each in code.outward() if isinstance(each.node, ast.If | ast.IfExp)]
+        if code
+        else []
+    )
+    return any(getattr(getattr(test, "left", None), "id", "") != "__name__" for test in tests)
+
+
+def _is_within(line: Location, function: Code) -> bool:
+    first, last = getattr(function.node, "lineno", 0), getattr(function.node, "end_lineno", 0)
+    return line.file == function.file.location.file and first <= line.line <= last
 
 
 def _variables_in(code: Code) -> list[str]:
     return [name.text for name in code.inside(ast.Name) if name.text != "torch"]
 
 
-def _written_devices(program: Program, context: Context, device: str) -> Iterator[Code]:
-    """The arguments of the user's calls that put something on a device."""
+class _Written(NamedTuple):
+    code: Code
+    callers: Sequence[Location]
+    """Of the function that it stands in, when it ran."""
+
+
+def _written_devices(program: Program, context: Context, device: str) -> Iterator[_Written]:
+    """The arguments of the user's calls that put something on a device, and what callers passed for them."""
     seen: set[object] = set()
     for op in context.recent(_CHOOSERS):
         is_there = op.outputs and op.outputs[0].meta.device == device
-        if not is_there or (op.site.location, op.site.expression) in seen:
+        if not is_there or (op.site.location, op.site.expression, op.site.callers) in seen:
             continue
-        seen.add((op.site.location, op.site.expression))
+        seen.add((op.site.location, op.site.expression, op.site.callers))
         try:
             call = program.expressions(op)[0]
             given = required(call.argument(0 if call.called == "to" else None, "device"))
@@ -87,9 +144,42 @@ def _written_devices(program: Program, context: Context, device: str) -> Iterato
             continue
         # .to() also takes a dtype or a tensor, and only a change of device shows that it was given none.
         is_move = not op.inputs or op.inputs[0].meta.device != device
-        is_plain = given.called == "device" or not given.inside(ast.Call)
-        if is_move and is_plain and len(op.inputs) < 2:
-            yield given
+        for n, code in enumerate(handed_down(program, given, op.site, op.site.callers)):
+            is_plain = code.called == "device" or not code.inside(ast.Call)
+            if (
+                is_move
+                and is_plain
+                and len(op.inputs) < 2
+                and not _is_of_a_tensor(program, context, code, op)
+            ):
+                yield _Written(code, op.site.callers[n:])
+
+
+def _is_of_a_tensor(program: Program, context: Context, code: Code, op: Op) -> bool:
+    """``x.device``, or a variable for it, is another device when the line gets another tensor."""
+    definitions = program.definitions(code) if isinstance(code.node, ast.Name) else None
+    for value in (code, *filter(None, map(assigned_value, definitions or ()))):
+        if isinstance(value.node, ast.Attribute) and value.node.attr == "device":
+            owner = ast.unparse(value.node.value)
+            is_given_to_model = is_forward(value.scope) and root_name(value) != "self"
+            if (
+                is_given_to_model
+                or tensor_named(context, op, owner)
+                or owner in context.failure.names.values()
+            ):
+                return True
+    return False
+
+
+def _holds_at(program: Program, written: _Written, code: Code, stack: list[Location]) -> bool:
+    roots = _variables_in(written.code)
+    bindings = (binding for root in roots if root != "self" for binding in program.bindings(code, root))
+    # A parameter may stand for another device in a call from another line.
+    if any(isinstance(binding.node, ast.arg) for binding in bindings) and not set(written.callers[:1]) <= set(
+        stack
+    ):
+        return False
+    return all(_is_same_variable(program, root, written.code, code, stack) for root in roots)
 
 
 def _is_same_variable(program: Program, name: str, written: Code, code: Code, stack: list[Location]) -> bool:

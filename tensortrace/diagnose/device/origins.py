@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tensortrace.diagnose.device import edits
 from tensortrace.diagnose.device.names import device_of_tensor
+from tensortrace.diagnose.device.places import earlier_place
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
@@ -18,6 +19,7 @@ from tensortrace.diagnose.engine.origins import (
     own_origin,
     unknown,
 )
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import (
@@ -78,25 +80,30 @@ def _is_on_gpu(tensors: Sequence[Version]) -> bool:
     return any(tensor.meta.device != "cpu" for tensor in tensors)
 
 
-def moved_at_use(context: Context, side: Side, candidate: Candidate) -> Candidate:
-    """Advise a move on the failing line, which has both operands in hand."""
+def moved_for_use(context: Context, side: Side, candidate: Candidate) -> Candidate:
+    """Advise a move on the failing line, or further back if other lines need it too."""
     own = "" if context.is_written_to(side.tensor) else code_for(context, side.tensor)
-    whose = "the tensor that it is used with"
-    if side.other and context.is_weight(side.other.tensor):
-        whose = "the model"
-    elif side.other:
+    is_for_model = side.other and context.is_weight(side.other.tensor)
+    whose = "the model" if is_for_model else "the tensor that it is used with"
+    effect = as_wanted(context, side)
+    if not context.is_written_to(side.tensor) and (
+        place := read_source(context, lambda program: earlier_place(program, context, side))
+    ):
+        fix = f"put {naming.shortened(place.code.one_line)} on the device of {whose}, with .to(...)."
+        found = candidate.fixed_by(fix, place.code.file.location_at(place.code.node.lineno))
+        return found.proposing(effect, lambda program: place.changes)
+    if side.other and not is_for_model:
         whose = code_for(context, side.other.tensor) or whose
-    found = candidate.fixed_by(
-        f"put {own or 'it'} on the device of {whose}, with .to(...).", context.location if own else None
-    )
-    return found.proposing(as_wanted(context, side), edits.moved_at_use(context, side))
+    fix = f"put {own or 'it'} on the device of {whose}, with .to(...)."
+    found = candidate.fixed_by(fix, context.location if own else None)
+    return found.proposing(effect, edits.moved_at_use(context, side))
 
 
 def moved_at_origin(
     context: Context, side: Side, candidate: Candidate, parameter: str = "device"
 ) -> Candidate:
     """Advise the right device at the origin. If it has no name there, move on the failing line."""
-    op, later = candidate.op, moved_at_use(context, side, candidate)
+    op, later = candidate.op, moved_for_use(context, side, candidate)
     if op is None:
         return later
     writer = (

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tensortrace.diagnose.dtype import edits
-from tensortrace.diagnose.dtype.origins import data_of
+from tensortrace.diagnose.dtype.origins import asks_for_dtype, data_of
 from tensortrace.diagnose.dtype.pixels import are_pixels, scaled
-from tensortrace.diagnose.edits.repairs import Writer
+from tensortrace.diagnose.edits.repairs import Writer, first_of
 from tensortrace.diagnose.engine import batches, steps
 from tensortrace.diagnose.engine.advice import at_use, with_step
+from tensortrace.diagnose.engine.assumptions import no_layer_unused
 from tensortrace.diagnose.engine.callers import is_in_pipeline
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
-from tensortrace.diagnose.engine.doubts import unused_layer
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
 from tensortrace.diagnose.engine.effects import Cast
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
@@ -23,7 +25,9 @@ from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op, OtherArgument, Version
 
 _CANCELLING = families.names("sub rsub remainder fmod diff cumsum")
-_ARRANGING = families.names("collate clone detach contiguous squeeze unsqueeze getitem triu tril expand")
+_ARRANGING = families.names(
+    "collate pin_memory clone detach contiguous squeeze unsqueeze getitem triu tril expand"
+)
 _RESAMPLING = families.names("interpolate grid_sample")
 _OF_LEARNING = ("nn", "optim", "requires_grad", "requires_grad_", "backward", "parameters", "from_pretrained")
 _WHOLE_MAKERS = families.names("zeros ones arange randint eye new_zeros new_ones zeros_like ones_like")
@@ -41,8 +45,10 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
         found = found.fixed_by(f"ask for {wanted} in place of {dtype}, which cuts the fractions off.")
         return found.proposing(effect, writer, assumes=[_has_no_other_reader(origin, dtype)])
     is_shared = not is_float(dtype) and is_float(wanted) and bool(code_for(context, side.tensor))
-    condition = _condition(context, side) or (unused_layer(context, "Embedding") if is_shared else "")
+    condition = _condition(context, side)
     assumes = [meant(condition)] if condition else []
+    if is_shared and not condition and context.call.is_a(Family.LAYER, Family.MATRIX_PRODUCT):
+        assumes = [no_layer_unused(context, "Embedding")]
     is_fit = writer is not None and context.can_write(edits.for_one_purpose(context, side, writer))
     here = found.fixed_by(fix).proposing(effect, *([writer] if writer and is_fit else []), assumes=assumes)
     if context.is_written_to(side.tensor):
@@ -52,9 +58,11 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
     if is_shared or _is_needed_on_the_way(context, side) or (not is_fit and code_for(context, side.tensor)):
         there = with_step(context, found, steps.casting(wanted), assumes=assumes)
         fix = f"convert the tensor with {cast_to(wanted)} just before this call."
-        return (
-            there if there.fix else found.fixed_by(fix, context.location).proposing(effect, assumes=assumes)
-        )
+        if not there.fix:
+            return found.fixed_by(fix, context.location).proposing(effect, assumes=assumes)
+        (proposal,) = there.proposals
+        everywhere = first_of(edits.at_like_uses(context, side.tensor, wanted), *proposal.writers)
+        return replace(there, proposals=(replace(proposal, writers=(everywhere,)),))
     return here
 
 
@@ -114,6 +122,14 @@ def _is_needed_on_the_way(context: Context, side: Side) -> bool:
 
 def _condition(context: Context, side: Side) -> str:
     dtype, wanted, call = side.value, side.wanted, context.call
+    origin = side.trail.origin
+    if (
+        (dtype, wanted) == ("float64", "float32")
+        and origin
+        and origin.site.module_type
+        and asks_for_dtype(origin)
+    ):
+        return "the model is not meant to be float64"
     if "complex" in dtype and "complex" not in wanted:
         return "the imaginary part does not matter"
     if is_float(dtype) and wanted == "bool":
@@ -127,7 +143,6 @@ def _condition(context: Context, side: Side) -> str:
     if call.is_a(Family.SAME_SHAPE_LOSS) and side.tensor == call.target and _may_exceed_one(side):
         return "the targets are 0 and 1"
     is_signal = dtype in ("int16", "uint16") or (call.is_a(Family.CONVOLUTION) and "int" in dtype)
-    origin = side.trail.origin
     if is_signal and is_float(wanted) and call.role_of(side.tensor) is Role.DATA:
         return "" if origin and origin.name == "one_hot" else "the values need no scaling"
     return ""
@@ -169,11 +184,11 @@ def _adds_no_fractions(op: Op) -> bool:
         return (
             not is_float(written.meta.dtype)
             if isinstance(written, Version)
-            else written == OtherArgument("int")
+            else type(written) is int or written == OtherArgument("int")
         )
     if op.name in _RESAMPLING:
         return str(call_of(op).get("mode")).startswith("nearest")
-    arranging = (Family.TRANSPOSE, Family.RESHAPE, Family.JOIN, Family.SPLIT, Family.MOVE)
+    arranging = (Family.TRANSPOSE, Family.RESHAPE, Family.JOIN, Family.SPLIT, Family.MOVE, Family.CAST)
     return call_of(op).is_a(*arranging) or families.family(op.name) in _ARRANGING
 
 

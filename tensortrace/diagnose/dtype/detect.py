@@ -18,6 +18,7 @@ from tensortrace.diagnose.engine.trail import Hop, Trail
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
+from tensortrace.lineage.operators.dtypes import BY_ROLE, holds_values, misfit_for_role
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Meta,
@@ -25,17 +26,6 @@ from tensortrace.lineage.records import (
 )
 
 _MOST_ROWS = 3
-_INTEGERS = ("int64", "int32")
-_ALLOWED = {
-    Role.INDEX: _INTEGERS,
-    Role.COUNTS: _INTEGERS,
-    Role.LENGTHS: _INTEGERS,
-    Role.SUBSCRIPT: (*_INTEGERS, "bool", "uint8"),
-    Role.CLASSES: ("int64", "uint8"),
-    Role.MASK: ("bool",),
-    Role.ATTENTION_MASK: ("bool", "float16", "bfloat16", "float32", "float64"),
-}
-"""The first is the one to convert to."""
 
 
 def diagnose_dtype(context: Context) -> Finding | None:
@@ -54,7 +44,7 @@ def diagnose_unsupported(context: Context) -> Finding | None:
 
 def diagnose_mixed(context: Context, after: str = "") -> Finding | None:
     call = context.call
-    data = [tensor for tensor in context.inputs if _is_data(call.role_of(tensor), tensor)]
+    data = [tensor for tensor in context.inputs if holds_values(call, tensor)]
     shaped = [tensor for tensor in data if tensor.shape]
     by_dtype: dict[str, Version] = {}
     for tensor in shaped if len({tensor.meta.dtype for tensor in shaped}) > 1 else data:
@@ -79,10 +69,6 @@ def diagnose_mixed(context: Context, after: str = "") -> Finding | None:
     return build_finding(context, "dtype", title, rows, odd, other)
 
 
-def _is_data(role: Role, tensor: Version) -> bool:
-    return role not in _ALLOWED or (role is Role.ATTENTION_MASK and tensor.meta.dtype != "bool")
-
-
 def _needs(context: Context, tensor: Version, wanted: str, purpose: str = "") -> Finding:
     title = f"{naming.place_name(context.op)} needs {wanted}{purpose}, and got {tensor.meta.dtype}"
     shown = context.inputs[:_MOST_ROWS] if tensor in context.inputs[:_MOST_ROWS] else [tensor]
@@ -93,13 +79,13 @@ def _needs(context: Context, tensor: Version, wanted: str, purpose: str = "") ->
 
 
 def _misfit(context: Context) -> Finding | None:
-    for tensor in context.inputs:
-        role = context.call.role_of(tensor)
-        if role in _ALLOWED and tensor.meta.dtype not in _ALLOWED[role]:
-            if role is Role.SUBSCRIPT:
-                role = Role.MASK if _looks_like_mask(context, tensor) else Role.INDEX
-            return _needs(context, tensor, _ALLOWED[role][0], f" for its {role.value}")
-        if role is Role.TARGET and context.call.is_a(Family.CLASS_LOSS) and not is_float(tensor.meta.dtype):
+    if misfit := misfit_for_role(context.call):
+        role = context.call.role_of(misfit.tensor)
+        if role is Role.SUBSCRIPT:
+            role = Role.MASK if _looks_like_mask(context, misfit.tensor) else Role.INDEX
+        return _needs(context, misfit.tensor, BY_ROLE[role][0], f" for its {role.value}")
+    for tensor in context.call.in_role(Role.TARGET):
+        if context.call.is_a(Family.CLASS_LOSS) and not is_float(tensor.meta.dtype):
             if context.call.input.shape[1:2] in ((), (1,)) or _holds_classes(context):
                 return _lacks_scores(context)
             return _needs(
@@ -171,7 +157,7 @@ def _no_kernel(context: Context) -> Finding | None:
     takes_floats = not call.is_a(Family.WHOLE_NUMBERS)
     named = [tensor for tensor in context.inputs if tensor.meta.dtype in dtypes_named_in(message)]
     unfit = [tensor for tensor in context.inputs if is_float(tensor.meta.dtype) != takes_floats]
-    data = [tensor for tensor in unfit if call.role_of(tensor) not in _ALLOWED or not takes_floats]
+    data = [tensor for tensor in unfit if call.role_of(tensor) not in BY_ROLE or not takes_floats]
     tensor = next((t for t in (*(t for t in named if t in data), *named, *data)), None)
     if tensor is None:
         return None

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.edits.repairs import Writer, append, keyword
+from tensortrace.diagnose.engine.advice import at_use, operand_code
 from tensortrace.diagnose.engine.batches import SampleValue
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
-from tensortrace.lineage.records import Op, OtherArgument
+from tensortrace.diagnose.engine.steps import casting
+from tensortrace.lineage.records import Op, OtherArgument, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -41,6 +43,34 @@ def for_one_purpose(context: Context, side: Side, writer: Writer) -> Writer:
 
 def unless_shared(op: Op, writer: Writer) -> Writer:
     return lambda program: writer(program) if program.serves_one_purpose(program.expressions(op)[0]) else []
+
+
+def at_like_uses(context: Context, tensor: Version, dtype: str) -> Writer:
+    """A cast on the failing line, and on the later ones that give the same function the same variable."""
+
+    def write(program: Program) -> list[Change]:
+        read = operand_code(program, context, tensor)[0]
+        call, changes = read.parent, list(at_use(context, tensor, casting(dtype))(program))
+        required(isinstance(read.node, ast.Name) and call.called and read.node in call.node.args)
+        definition, *others = required(program.definitions(read))
+        required(not others)
+        for other in program.readers(definition):
+            is_later = other.scope == read.scope and other.node.lineno > call.node.end_lineno
+            if (
+                is_later
+                and _place_in_call(other) == _place_in_call(read)
+                and len(program.definitions(other) or ()) == 1
+            ):
+                changes += other.appended(program.spelled(other, cast_to(dtype)))
+        return changes
+
+    return write
+
+
+def _place_in_call(read: Code) -> tuple[str, int] | None:
+    call = read.parent.node
+    is_argument = isinstance(call, ast.Call) and read.node in call.args
+    return (ast.unparse(call.func), call.args.index(read.node)) if is_argument else None
 
 
 def made_as(op: Op, dtype: str) -> Writer:
@@ -166,6 +196,7 @@ def floor_division(op: Op) -> Writer:
     def write(program: Program) -> list[Change]:
         code = program.expression(op)
         required(isinstance(code.node, ast.BinOp) and OtherArgument("float") not in op.args)
+        required(code.node.left.end_lineno == code.node.right.lineno)  # So no comment stands between them.
         slash = code.file.text.index("/", code.file.span(code.node.left)[1])
         return [Change(code.file, slash, slash, "/")]
 
@@ -201,27 +232,34 @@ def widened_sum(op: Op) -> Writer:
     return write
 
 
-def unpacked(recurrent: Op) -> Writer:
-    """``out, _ = lstm(x)``, unless the pair is taken apart further down."""
+def unpacked(op: Op, name: str, place: int, length: int) -> Writer:
+    """``out, _ = lstm(x)`` for the ``out`` that an operation reads, unless a line takes the tuple apart."""
 
     def write(program: Program) -> list[Change]:
-        statement = program.expression(recurrent).statement
-        target = statement.at(statement.node.targets[0])
-        required(isinstance(target.node, ast.Name))
-        required(
-            not any(
-                isinstance(use.parent.node, ast.Subscript | ast.Assign) for use in program.readers(target)
-            )
-        )
-        return [target.replaced(f"{target.text}, _")]
+        read = required([code for code in program.expression(op).inside(ast.Name) if code.text == name])[0]
+        target, *others = required(program.definitions(read))
+        required(not others and getattr(target.parent.node, "targets", None) == [target.node])
+        required(isinstance(target.parent.node.value, ast.Call))
+        required(not any(map(_takes_apart, program.readers(target))))
+        required(not any(code.text == "_" and code.is_read for code in target.scope.inside(ast.Name)))
+        return [target.replaced(", ".join(name if n == place else "_" for n in range(length)))]
 
     return write
+
+
+def _takes_apart(read: Code) -> bool:
+    outer = read.parent.node
+    is_item = isinstance(outer, ast.Subscript) and not isinstance(outer.slice, ast.Tuple)
+    return is_item or isinstance(outer, ast.Assign | ast.Return | ast.Starred | ast.For)
 
 
 def from_array(op: Op, name: str, cast: str) -> Writer:
     def write(program: Program) -> list[Change]:
         call = program.expression(op)
-        arguments = map(call.at, getattr(call.node, "args", ()))
+        arguments = map(
+            call.at,
+            [call.node.value] if isinstance(call.node, ast.Attribute) else getattr(call.node, "args", ()),
+        )
         given = required([each for each in arguments if each.text == name])[0]
         # A model's forward is also given tensors, which from_numpy refuses.
         if getattr(call.scope.node, "name", "") == "forward":

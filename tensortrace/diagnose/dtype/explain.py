@@ -9,6 +9,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import HALVES, is_float
+from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Version,
@@ -41,6 +42,9 @@ def _is_cleared(context: Context, side: Side) -> bool:
         return is_float(side.value)  # Integers and complex numbers are what needs converting.
     if not is_float(side.value):
         return bool(side.value == "int64")
+    weights = {tensor.meta.dtype for tensor in context.call.in_role(Role.WEIGHT)}
+    if not context.is_weight(side.tensor) and not context.is_weight(side.other.tensor) and len(weights) == 1:
+        return side.value in weights  # Of two inputs, that one is right which the layer takes.
     if is_chosen(context, side.trail):
         return True
     # float32 is what everything is unless somebody says otherwise, so it is wrong only beside such a choice.

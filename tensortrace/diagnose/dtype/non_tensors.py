@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
@@ -10,6 +12,8 @@ from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
@@ -18,9 +22,10 @@ from tensortrace.lineage.records import (
     Meta,
     OtherArgument,
 )
+from tensortrace.syntax.code import Code
 
 _LAYER_SIZES = frozenset({"in_features", "in_channels", "input_size"})
-_OUTPUTS = Argued("The name then stands for the layer's outputs, and no line takes the pair apart.")
+_OUTPUTS = Argued("The name then stands for the tensor in the tuple, and no line takes the tuple apart.")
 _SAME_NUMBERS = Argued("The tensor has the array's numbers, in the dtype that the call takes.")
 
 
@@ -76,14 +81,38 @@ def not_a_tensor(context: Context, side: Side) -> Candidate | None:
         fix = f"convert it: torch.tensor({name})."
     text = f"{name} is {_spoken(value)}, which has no lineage. {known}"
     found = Candidate(side.trail, text, None, given.assigned, fix, context.location)
-    recurrent = next(context.recent(families.RECURRENT), None)
-    if value.type == "tuple" and recurrent and given.assigned and recurrent.site.target == name:
-        found = found.fixed_by(
-            f"unpack it: a recurrent layer returns its outputs, {name}[0], and its final state."
-        )
-        return found.proposing(_OUTPUTS, edits.unpacked(recurrent))
+    if value.type == "tuple" and given.assigned and (unpacked := _unpacked(context, found, name)):
+        return unpacked
     cast = _cast_of_array(context, value.text) if value.type == "ndarray" else None
     return found if cast is None else found.proposing(_SAME_NUMBERS, edits.from_array(context.op, name, cast))
+
+
+def _unpacked(context: Context, found: Candidate, name: str) -> Candidate | None:
+    """For the pair that a recurrent layer or a model of the user's returns."""
+    recurrent = next(context.recent(families.RECURRENT), None)
+    if recurrent and recurrent.site.target == name:
+        fix = f"unpack it: a recurrent layer returns its outputs, {name}[0], and its final state."
+        # An LSTM's state is a pair itself. That of a GRU is a tensor, and may be what is wanted.
+        is_shown = recurrent.name == "lstm" or _keeps_first_axis(code_of(context, context.op))
+        outputs = shown_by(is_shown, "the outputs are meant, and not the final state")
+        return found.fixed_by(fix).proposing(
+            _OUTPUTS, edits.unpacked(context.op, name, 0, 2), assumes=[outputs]
+        )
+    length = (context.failure.non_tensor.value.shape or (0,))[0] if context.failure.non_tensor else 0
+    items = {known: tensor for tensor, known in context.failure.names.items()}
+    places = [n for n in range(length or 0) if (tensor := items.get(f"{name}[{n}]")) and tensor.shape]
+    if len(places) != 1 or not length or length < 2:
+        return None
+    found = found.fixed_by(f"unpack it: only {name}[{places[0]}] is a tensor with dimensions.")
+    is_indexed = isinstance(getattr(code_of(context, context.op), "node", None), ast.Subscript)
+    that_one = shown_by(is_indexed, f"{name}[{places[0]}] is meant")
+    return found.proposing(_OUTPUTS, edits.unpacked(context.op, name, places[0], length), assumes=[that_one])
+
+
+def _keeps_first_axis(code: Code | None) -> bool:
+    """As ``out[:, -1]`` does. A final state has its layers there."""
+    index = code.node.slice if code and isinstance(code.node, ast.Subscript) else None
+    return isinstance(index, ast.Tuple) and ast.unparse(index.elts[0]) == ":"
 
 
 def _cast_of_array(context: Context, dtype: str) -> str | None:
@@ -96,4 +125,6 @@ def _cast_of_array(context: Context, dtype: str) -> str | None:
         return "" if weights == {dtype} else ".float()" if weights <= {"float32"} else None
     if context.call.is_a(Family.CLASS_LOSS) and "int" in dtype:
         return "" if dtype == "int64" else ".long()"
-    return None
+    call = code_of(context, context.op)
+    is_moved = call is not None and isinstance(call.node, ast.Attribute) and call.node.attr in ("to", "cuda")
+    return "" if is_moved and dtype in ("float32", "int64") else None

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
+import ast
 
 from tensortrace.diagnose.device import module_edits
+from tensortrace.diagnose.device.learned import is_learned
 from tensortrace.diagnose.device.origins import device_fact, is_move, model_moves, spoken
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine import naming
@@ -19,11 +20,19 @@ from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.effects import Move
+from tensortrace.diagnose.engine.proposals import Assumption, shown_by
+from tensortrace.diagnose.engine.reading import is_never_called, read_source, statement_at
 from tensortrace.diagnose.engine.trail import Hop
 from tensortrace.lineage.events import ModuleSlot
 from tensortrace.lineage.records import (
     Location,
     Op,
+)
+from tensortrace.syntax.code import Code
+
+_NO_OLD_CHECKPOINT = Assumption(
+    "no checkpoint that lacks it is loaded",
+    lambda context: is_never_called(context.program, "load_state_dict", "load_from_checkpoint") or None,
 )
 
 
@@ -77,10 +86,9 @@ def _unregistered_tensor(context: Context, side: Side, kind: str) -> tuple[Candi
     is_made_later = bool(older[-1].site.module_type) and not (move and move.id > hop.op.id)
     if not is_on_other or is_made_later:
         return None
-    name = re.escape(slot.attribute)
-    assignment = re.compile(rf"\.{name}\b[^=(]*=(?!=)|\.{name}\.append\(")
     lines = ((op, at) for op in older for at in (op.site.location, *op.site.callers) if at)
-    op, location = next(((op, at) for op, at in lines if assignment.search(at.source)), (older[-1], None))
+    assigning = ((op, at) for op, at in lines if _stores_in(statement_at(context, at), slot.attribute))
+    op, location = next(assigning, (older[-1], None))
     subject = (
         f"{slot.owner}.{slot.attribute} is {'a plain attribute' if kind == 'attribute' else 'no buffer'}"
     )
@@ -89,6 +97,16 @@ def _unregistered_tensor(context: Context, side: Side, kind: str) -> tuple[Candi
         text = f"{subject}, so moving the model left it on {spoken(side.value)}"
     location = None if op.role == "preexisting" else location or op.site.location
     return Candidate(side.trail.up_to(op), text, op, location), slot
+
+
+def _stores_in(statement: Code | None, attribute: str) -> bool:
+    if statement is None or hasattr(statement.node, "body"):
+        return False
+    for code in statement.inside(ast.Attribute):
+        is_target = any(isinstance(getattr(each.node, "ctx", None), ast.Store) for each in code.outward())
+        if code.node.attr == attribute and (is_target or getattr(code.parent.node, "attr", "") == "append"):
+            return True
+    return False
 
 
 def _is_state_of_metric(side: Side) -> bool:
@@ -105,9 +123,9 @@ def plain_attribute(context: Context, side: Side) -> Candidate | None:
 
     Use `self.register_buffer("mean", ...)`, or `nn.Parameter` if it is learned.
     """
-    if not (found := _unregistered_tensor(context, side, "attribute")):
+    if not (kept := _unregistered_tensor(context, side, "attribute")):
         return None
-    candidate, slot = found
+    candidate, slot = kept
     if _is_state_of_metric(side):
         return None
     fix = f'write self.register_buffer("{slot.attribute}", ...) in place of the assignment'
@@ -115,13 +133,22 @@ def plain_attribute(context: Context, side: Side) -> Candidate | None:
         is_in_constructor(hop.op) for hop in side.trail.hops
     ):
         fix = f'register "{slot.attribute}" with register_buffer in {slot.owner}.__init__, ahead of this'
-    is_learned = candidate.op is not None and candidate.op.kwargs.get("requires_grad") is True
-    advised = candidate.fixed_by(
-        "make it an nn.Parameter, since it requires a gradient." if is_learned else f"{fix}."
-    )
-    return advised.proposing(
-        as_wanted(context, side), module_edits.registered_buffer(slot, candidate.location)
-    )
+    line, effect = candidate.location, as_wanted(context, side)
+    if candidate.op and context.can_write(
+        moved := module_edits.moved_attribute(context, side, candidate.op, line)
+    ):
+        return candidate.fixed_by("move it to the model's device with .to(...).").proposing(effect, moved)
+    held, statement = _held(context, side, "attribute"), statement_at(context, line)
+    learned = is_learned(context, held[0].op, statement) if held else None
+    buffer, parameter = module_edits.registered_buffer(slot, line), module_edits.made_parameter(slot, line)
+    if learned:
+        found = candidate.fixed_by("make it an nn.Parameter, since it is set up as a weight.")
+        return found.proposing(effect, parameter, assumes=[_NO_OLD_CHECKPOINT])
+    if learned is False:
+        return candidate.fixed_by(f"{fix}.").proposing(effect, buffer)
+    both = candidate.fixed_by(f"make it an nn.Parameter if it is to be learned, or else {fix}.")
+    both = both.proposing(effect, parameter, reading="it is to be learned")
+    return both.proposing(effect, buffer, reading="it is to stay as it is")
 
 
 @cause("device/tensors-in-container", Level.CERTAIN)
@@ -159,7 +186,12 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
         "The optimizer cannot see those layers either."
     )
     found = Candidate(side.trail, text, op, None if op.role == "preexisting" else location, fix)
-    return found.proposing(as_wanted(context, side), module_edits.registered_layers(slot, found.location))
+    # Teachers may be kept in a plain list on purpose, so that the optimizer does not get them.
+    statement = statement_at(context, found.location)
+    calls = {call.called for call in statement.inside(ast.Call)} if statement else set()
+    are_trained = shown_by(calls.isdisjoint({"eval", "load", "from_pretrained"}), "they are to be trained")
+    writer = module_edits.registered_layers(slot, found.location)
+    return found.proposing(as_wanted(context, side), writer, assumes=[are_trained])
 
 
 def built_on_cpu(context: Context, side: Side) -> Op | None:
@@ -177,12 +209,15 @@ def built_on_cpu(context: Context, side: Side) -> Op | None:
 def _whole_thing(context: Context, op: Op) -> Location | None:
     """The line that builds the whole module, not one inside a module's constructor."""
 
-    def is_outside(line: Location) -> bool:
-        return not line.function.endswith("__init__") or context.can_tell(
+    def is_in_module(line: Location) -> bool:
+        return line.function.endswith("__init__") and not context.can_tell(
             lambda program: module_edits.is_in_plain_class(program, line)
         )
 
-    return next(filter(is_outside, filter(None, (op.site.location, *op.site.callers))), op.site.location)
+    lines = list(filter(None, (op.site.location, *op.site.callers)))
+    # A constructor may leave the work to a helper.
+    outside = max((n + 1 for n, line in enumerate(lines) if is_in_module(line)), default=0)
+    return next(iter(lines[outside:]), op.site.location)
 
 
 @cause("device/layer-built-in-forward", Level.CERTAIN)
@@ -264,11 +299,34 @@ def module_not_moved(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(side.trail, op, text, "move the module to the data's device with .to(...).")
     is_restored = any(passed_through(hop.op, "load_state_dict") for hop in side.trail.hops)
     note = "load_state_dict copies values into the module and leaves it where it is." if is_restored else ""
-    writer = first_of(
-        module_edits.moved_module(context, side, op, _whole_thing(context, op)),
-        module_edits.moved_holder(context, side),
-    )
-    return found.placed_at(_whole_thing(context, op)).noting(note).proposing(as_wanted(context, side), writer)
+    line = _whole_thing(context, op)
+    writers = [module_edits.moved_module(context, side, op, line), module_edits.moved_holder(context, side)]
+    if not _builds_running_model(context, line):
+        writers = [module_edits.moved_holder(context, side, outermost=True)]
+        holder = read_source(
+            context, lambda program: module_edits.holder_of(program, context, outermost=True)
+        )
+        line = holder.file.location_at(holder.node.lineno) if holder else line
+    writers.append(module_edits.moved_with_others(context, list(model_moves(context, side.wanted)), line))
+    return found.placed_at(line).noting(note).proposing(as_wanted(context, side), first_of(*writers))
+
+
+def _builds_running_model(context: Context, line: Location | None) -> bool:
+    """False if the line builds only a part of it, so that a move there would leave the rest behind."""
+    modules, statement = context.op.site.modules, statement_at(context, line)
+    slot = next(filter(None, map(context.slot, context.inputs)), None)
+    is_rest_moved = slot is not None and any(device != "cpu" for device, _ in slot.elsewhere)
+    if len(modules) < 2 or statement is None or is_rest_moved:
+        return True
+    # A method such as ``agent.act`` runs the model's parts, and not the model itself.
+    site = context.op.site
+    stack = [each for each in (site.location, *site.callers) if each]
+    outside = stack[stack.index(modules[0].location) :] if modules[0].location in stack else []
+    running = {
+        modules[0].type,
+        *(each.function.partition(".")[0] for each in outside if "." in each.function),
+    }
+    return any(running & context.program.last_names(call) for call in statement.inside(ast.Call))
 
 
 @cause("device/meta-tensor", Level.LIKELY)

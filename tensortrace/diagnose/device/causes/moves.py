@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
+from functools import partial
 
-from tensortrace.diagnose.device import edits, module_edits
+from tensortrace.diagnose.device import edits, host_copy, module_edits
 from tensortrace.diagnose.device.origins import (
     device_fact,
     is_move,
     is_only_gpu_use,
     moved_at_origin,
-    moved_at_use,
+    moved_for_use,
     spoken,
 )
-from tensortrace.diagnose.engine import batches, naming, steps
-from tensortrace.diagnose.engine.advice import with_step
+from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
 )
@@ -26,11 +27,16 @@ from tensortrace.diagnose.engine.dtypes import cast_to
 from tensortrace.diagnose.engine.origins import (
     own_origin,
 )
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import (
     Op,
     OtherArgument,
 )
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import argument_for, calls_of
 
 
 def _moves_beside(context: Context, side: Side) -> Iterator[tuple[Op, int]]:
@@ -64,6 +70,43 @@ def move_dropped(context: Context, side: Side) -> Candidate | None:
             since = side.trail.up_to(side.trail.hops[place].op)
             found = Candidate(since, text + naming.within(move), move, move.site.location, fix)
             return found.proposing(as_wanted(context, side), edits.assigned_move(move))
+    return None
+
+
+@cause("device/device-not-passed", Level.CERTAIN)
+def device_not_passed(context: Context, side: Side) -> Candidate | None:
+    """A function takes the device as an argument, and the call leaves it at a default that means the CPU.
+
+        def load(path, device="cpu"):
+            return torch.load(path).to(device)
+        model(load(path))
+
+    Pass the device.
+    """
+
+    def search(program: Program, op: Op) -> tuple[Code, str]:
+        code = program.expression(op)
+        given = required(code.argument(0 if code.called == "to" else None, "device"))
+        parameter, *others = required(
+            program.definitions(given) if isinstance(given.node, ast.Name) else None
+        )
+        required(not others and isinstance(parameter.node, ast.arg) and parameter.scope == code.scope)
+        required(argument_for(program, parameter, op.site.callers[0]).parent == parameter.parent)
+        on_line = program.on_line(op.site.callers[0])
+        return required([call for call in calls_of(program, code.scope) if call in on_line])[0], given.text
+
+    for op, _ in side.trail.hops if side.value == "cpu" and not context.slot_on(side.trail) else ():
+        if not (op.site.callers and (is_move(op) or "device" in op.kwargs)) or op.site.via:
+            continue
+        if found := read_source(context, partial(search, op=op)):
+            call, name = found
+            text = f"This call passes no {name}, so its default left the tensor on the cpu"
+            account = Candidate(
+                side.trail.up_to(op), text, op, op.site.callers[0], f"pass the device as {name}."
+            )
+            writer = edits.device_passed(context, side, op, call, name)
+            account = account.showing("The default was used here", op)
+            return account.proposing(as_wanted(context, side), writer) if context.can_write(writer) else None
     return None
 
 
@@ -186,7 +229,7 @@ def left_on_other_gpu(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(
         side.trail, shared, f"It was computed on {side.value}{naming.within(shared)}, and stayed"
     )
-    return moved_at_use(
+    return moved_for_use(
         context, side, found.showing(f"Only what followed from it moved to {side.wanted}", move)
     )
 
@@ -210,7 +253,7 @@ def layer_on_other_gpu(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(side.trail, layer, text).showing(
         f"The next layer was put on {side.wanted} here", move
     )
-    return None if left_on_other_gpu(context, side) else moved_at_use(context, side, found)
+    return None if left_on_other_gpu(context, side) else moved_for_use(context, side, found)
 
 
 @cause("device/host-copy-needed", Level.CERTAIN, "host")
@@ -231,9 +274,4 @@ def host_copy_needed(context: Context, side: Side) -> Candidate | None:
         line = next((line for line in lines if here and line.function == here.function), last.site.location)
         computed = candidate_at(side.trail, last, f"It was computed on {side.value} here").placed_at(line)
         fact = computed.showing(fact.text, fact.op) if fact.location else computed
-    if context.call.name == "numpy":
-        return fact.fixed_by("write .cpu().numpy().", here).proposing(
-            as_wanted(context, side), edits.copied_to_host(context)
-        )
-    found = with_step(context, fact, steps.moving(".cpu()", "cpu"))
-    return found if found.fix else fact.fixed_by("call .cpu() on each tensor that is passed.", here)
+    return host_copy.advised(context, side, fact)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tensortrace.diagnose.device import edits
 from tensortrace.diagnose.device.causes.modules import built_on_cpu
-from tensortrace.diagnose.device.origins import is_move, moved_at_origin, moved_at_use, spoken
+from tensortrace.diagnose.device.origins import is_move, moved_at_origin, moved_for_use, spoken
+from tensortrace.diagnose.device.places import variable_behind
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import (
@@ -15,9 +18,11 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
+from tensortrace.diagnose.engine.effects import Move
 from tensortrace.diagnose.engine.origins import (
     own_origin,
 )
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.lineage.operators.signatures import overloads
 from tensortrace.lineage.records import (
     Op,
@@ -47,14 +52,14 @@ def batch_not_moved(context: Context, side: Side) -> Candidate | None:
     if not op.site.via and collate.batch and not collate.batch.column(collate.key):
         found = candidate_at(side.trail, op, f"{text}. The collate function made it{naming.within(op)}")
         found = found.showing("The batch arrived here", collate)
-    advised = moved_at_use(context, side, found)
+    advised, writer = moved_for_use(context, side, found), edits.moved_batch(context, side, collate)
     fix = f"move batch{collate.key} with the rest of the batch."
-    advised = (
-        advised.fixed_by(advised.fix, advised.fix_at)
-        if advised.fix_at
-        else found.fixed_by(fix, collate.site.location)
-    )
-    return advised.proposing(as_wanted(context, side), edits.moved_batch(context, side, collate))
+    if not context.can_write(writer):
+        return advised if advised.fix_at else replace(advised, fix=fix, fix_at=collate.site.location)
+    # That line moves the batch's other entries too.
+    alike = (tensor for tensor in context.inputs if tensor.meta.device == side.value)
+    entries = tuple(tensor for tensor in alike if batches.collate_on(context.trail(tensor, "device")))
+    return found.fixed_by(fix, collate.site.location).proposing(Move(entries, side.wanted), writer)
 
 
 @cause("device/made-by-library", Level.LIKELY)
@@ -142,8 +147,27 @@ def never_moved(context: Context, side: Side) -> Candidate | None:
         return None
     maker = f" by {naming.library_place(op)}" if op.site.via else ""
     found = candidate_at(side.trail, op, f"It was made on the cpu{maker}{naming.within(op)}, and never moved")
-    advised = moved_at_use(context, side, found)
+    advised = moved_for_use(context, side, found)
     if advised.fix_at:
         return advised
     writer = first_of(edits.moved_at_use(context, side), edits.moved_where_made(context, side, op))
     return advised.fixed_by(advised.fix).proposing(as_wanted(context, side), writer)
+
+
+@cause("device/variable-not-moved", Level.LIKELY)
+def variable_not_moved(context: Context, side: Side) -> Candidate | None:
+    """`Variable` leaves a tensor on the CPU. It runs unseen, so its line is read from the source.
+
+        images = Variable(images)
+        model(images)
+
+    Move the tensor. `Variable` itself is no longer needed.
+    """
+    op = side.trail.origin
+    if op is None or op.role != "preexisting" or side.value != "cpu" or context.slot_on(side.trail):
+        return None
+    if not (call := read_source(context, lambda program: variable_behind(program, context, side))):
+        return None
+    text = "By the source, it comes from this Variable, which left it on the cpu"
+    found = Candidate(side.trail, text, None, call.file.location_at(call.node.lineno))
+    return moved_for_use(context, side, found)

@@ -202,5 +202,9 @@ def not_registered(context: Context, side: Side) -> Candidate | None:
     ):
         return None
     text = f"{slot.owner}.{slot.attribute} is not registered, so the model's cast left it as {side.value}"
-    cure = "nn.ModuleList" if slot.kind == "unregistered" else "register_buffer"
+    cure = (
+        "nn.ModuleList"
+        if slot.kind == "unregistered"
+        else "register_buffer, or nn.Parameter if it is learned"
+    )
     return candidate_at(side.trail, op, text, f"register it with {cure}.").showing("The cast was here", cast)

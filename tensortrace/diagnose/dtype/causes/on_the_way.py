@@ -8,15 +8,15 @@ from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.dtype.origins import (
     asks_for_dtype,
 )
-from tensortrace.diagnose.edits.repairs import swapped_arguments
 from tensortrace.diagnose.engine import batches, naming, steps
-from tensortrace.diagnose.engine.advice import with_step
+from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.conversions import as_wanted
+from tensortrace.diagnose.engine.conversions import as_wanted, with_operands
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
-from tensortrace.diagnose.engine.effects import Cast, NewArguments
+from tensortrace.diagnose.engine.effects import Argued, Cast
+from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import (
     is_out_of_reach,
     own_origin,
@@ -24,11 +24,12 @@ from tensortrace.diagnose.engine.origins import (
 from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.trail import Hop
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.description import Family, Role
-from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.operators.description import Family
+from tensortrace.lineage.operators.table import call_of, find_clash
 from tensortrace.lineage.records import Op
 
 _CONSTANT = re.compile("zeros|ones|full|empty")
+_BEST_CLASS = Argued("Each row of scores becomes the number of its best class.")
 
 
 def _floats_for_integers(context: Context, side: Side) -> list[Hop]:
@@ -98,14 +99,17 @@ def layer_output_as_index(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(
         side.trail, op, f"{side.value} is the output of {naming.place_name(op)}{naming.within(op)}"
     )
-    if context.call.role_of(side.tensor) is Role.CLASSES and not is_float(context.call.input.meta.dtype):
-        fix = "swap the arguments: the scores come first, and then the labels."
-        swapped = NewArguments(context.op, {"input": side.tensor, "target": context.call.input})
-        return found.fixed_by(fix, context.location).proposing(swapped, swapped_arguments(context.op))
     if side.wanted == "bool":
         return found
-    step = steps.Step(".argmax(-1)", lambda meta: meta._replace(dtype="int64", shape=(meta.shape or ())[:-1]))
-    return with_step(context, found, step, assumes=[meant("these are scores for classes")])
+    name = code_for(context, side.tensor)
+    if not name or not side.tensor.shape:
+        return found
+    found = found.fixed_by(f"write {receiver(name)}.argmax(-1) in place of {name}.", context.location)
+    best = side.tensor._replace(meta=side.tensor.meta._replace(dtype="int64", shape=side.tensor.shape[:-1]))
+    if find_clash(with_operands(context.call, {side.tensor: best})):
+        return found.fixed_by("")
+    writer = at_use(context, side.tensor, steps.casting("int64")._replace(text=".argmax(-1)"))
+    return found.proposing(_BEST_CLASS, writer, assumes=[meant("these are scores for classes")])
 
 
 def _copies_dtype(op: Op) -> bool:

@@ -7,11 +7,14 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import NewArguments
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.lineage.operators import families
 
 _PICKING = families.names("argmax max")
+_SCORES_THEMSELVES = Argued(
+    "They are a layer's raw scores, with their graph, and the loss takes its own softmax."
+)
 
 
 @cause("dtype/classes-in-place-of-scores", Level.CERTAIN, "scores")
@@ -36,9 +39,7 @@ def classes_in_place_of_scores(context: Context, side: Side) -> Candidate | None
     found = candidate_at(side.trail, op, text).fixed_by(
         "give the loss the scores themselves.", context.location
     )
-    return found.proposing(
-        NewArguments(context.op, {"input": op.inputs[0]}), edits.scores_passed(context, op)
-    )
+    return found.proposing(_SCORES_THEMSELVES, edits.scores_passed(context, op))
 
 
 @cause("dtype/one-score-into-cross-entropy", Level.LIKELY, "scores")

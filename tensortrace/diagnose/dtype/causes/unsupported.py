@@ -57,7 +57,7 @@ def no_kernel(context: Context, side: Side, best: Candidate) -> Candidate | None
         or not name
     ):
         return None
-    if families.is_in_place(context.op.name):
+    if families.is_in_place(context.op.name) or best.code == "dtype/wrong-tensor":
         return None
     alike, step = (
         [other for other in context.inputs if other.meta.dtype == side.value],

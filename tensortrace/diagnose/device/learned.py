@@ -1,0 +1,47 @@
+"""Whether a module's tensor is a fixed table or a weight. A buffer in a weight's place never trains."""
+
+from __future__ import annotations
+
+import ast
+
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.dtypes import is_float
+from tensortrace.lineage import gradients
+from tensortrace.lineage.operators import families
+from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+
+_MOST_BEHIND = 80
+_DRAWN = families.names(
+    "rand randn rand_like randn_like normal uniform kaiming_uniform kaiming_normal "
+    "xavier_uniform xavier_normal trunc_normal orthogonal standard_normal"
+)
+_BLANK = families.names("zeros ones full eye empty zeros_like ones_like full_like empty_like")
+_PATTERNS = families.names("triu tril sin cos setitem masked_fill")
+
+
+def is_learned(context: Context, made: Op, assignment: Code | None) -> bool | None:
+    """``made`` gave the tensor as the module holds it, and ``assignment`` put it there. None is unknown."""
+    ops = context.history.ancestors([made.id], _MOST_BEHIND).values()
+    if not any(is_float(tensor.meta.dtype) for tensor in made.outputs):
+        return False
+    is_asked = made.kwargs.get("requires_grad") is True
+    if is_asked or (made.gradient == "leaf" and made.role == "operator"):
+        return True
+    calls = [call.called for call in assignment.inside(ast.Call)] if assignment else []
+    is_drawn = any(name.removesuffix("_") in _DRAWN for name in (*calls, *(op.name for op in ops)))
+    lines = (line for op in ops for line in (op.site.location, *op.site.callers) if line)
+    if is_drawn and any(line.function.endswith(".reset_parameters") for line in lines):
+        return True
+    if context.can_tell(lambda program: program.refers_to("backward", "optim", "fit", "Trainer") is False):
+        return False
+    # A weight begins as random numbers, as one number throughout, or as a single number.
+    sources = [op for op in ops if not gradients.value_inputs(op)]
+    is_blank = all(map(_is_blank, sources)) and not any(families.family(op.name) in _PATTERNS for op in ops)
+    return None if is_drawn or is_blank or any(op.role != "operator" for op in sources) else False
+
+
+def _is_blank(op: Op) -> bool:
+    is_by_size = families.LEGACY_CONSTRUCTOR.fullmatch(op.name) and all(type(size) is int for size in op.args)
+    is_one_number = all(set(tensor.shape) <= {1} for tensor in op.outputs)
+    return op.name in _BLANK or bool(is_by_size) or is_one_number

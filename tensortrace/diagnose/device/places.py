@@ -1,0 +1,254 @@
+"""Where to move a tensor: early enough that the other lines which use it get it moved too."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from tensortrace.diagnose.device.names import move_at, move_to_module
+from tensortrace.diagnose.device.readers import Need, need_of
+from tensortrace.diagnose.engine import batches, naming
+from tensortrace.diagnose.engine.advice import operand_code
+from tensortrace.diagnose.engine.candidates import Side
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.handover import argument_given, assigned_value, is_forward
+from tensortrace.lineage import gradients
+from tensortrace.lineage.operators import families
+from tensortrace.lineage.records import Batch, Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import Change, NoEdit, required
+from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import calls_of
+
+_FURTHEST = 24
+_NEARBY = 30
+
+
+class Place(NamedTuple):
+    code: Code
+    """The expression or the variable that gets the move."""
+    changes: list[Change]
+
+
+def earlier_place(program: Program, context: Context, side: Side) -> Place:
+    """Raises NoEdit if the failing line is the best place, or the only one."""
+    # A moved copy of a leaf is no leaf, and what a layer on the CPU gave says nothing of its input.
+    required(not gradients.gradient_of(context.ops, side.tensor))
+    required(not any(op.name in families.LAYERS for op, _ in side.trail.hops))
+    search = _Search(program, context, side)
+    with suppress(NoEdit):
+        search.go_back()
+    return required(search.places)[-1]
+
+
+def variable_behind(program: Program, context: Context, side: Side) -> Code:
+    """The call of ``Variable`` that gave the tensor."""
+    search = _Search(program, context, side)
+    with suppress(NoEdit):
+        search.go_back()
+    return required([code for code in search.passed if code.called == "Variable"])[0]
+
+
+class _Search:
+    """Goes from the failing operand through variables, arguments and the steps of its trail."""
+
+    def __init__(self, program: Program, context: Context, side: Side) -> None:
+        self._program, self._context, self._side = program, context, side
+        self._callers = list(context.op.site.callers)
+        self._is_wanted = False
+        """Whether a place so far leaves other lines unmoved, or lies inside a model."""
+        self.places: list[Place] = []
+        self.passed: list[Code] = []
+
+    def go_back(self) -> None:
+        code = self._operand()
+        for _ in range(_FURTHEST):
+            self.passed.append(code)
+            code = self._before_variable(code) if isinstance(code.node, ast.Name) else self._before_step(code)
+
+    def _operand(self) -> Code:
+        with suppress(NoEdit):
+            return operand_code(self._program, self._context, self._side.tensor)[0]
+        # A library may have changed its shape on the way.
+        names = {self._context.failure.names.get(hop.trait.tensor) for hop in self._side.trail.hops}
+        given = self._program.expression(self._context.op).inside(ast.Name)
+        return required([code for code in given if code.text in names])[0]
+
+    def _op_of(self, code: Code) -> Op | None:
+        """The operation on the trail that an expression ran."""
+        for op, _ in self._side.trail.hops:
+            line = op.site.location
+            is_here = line and line.file == code.file.location.file and op.site.expression == code.one_line
+            if line and is_here and code.node.lineno <= line.line <= code.node.end_lineno:
+                return op
+        return None
+
+    def _before_step(self, code: Code) -> Code:
+        """``x`` for ``x.view(-1)``, ``x[0]`` or ``x > 0``."""
+        if code.called == "Variable":
+            return required(code.argument(0))
+        op = required(self._op_of(code))
+        on_trail = {hop.trait.tensor for hop in self._side.trail.hops}
+        source = required([tensor for tensor in op.inputs if tensor in on_trail])[0]
+        if op.name == "getitem":
+            # Rows of a whole dataset are moved a batch at a time.
+            is_batch = is_forward(code.scope) or batches.collate_on(self._side.trail)
+            required(is_batch or source.shape[:1] == op.outputs[0].shape[:1])
+        else:
+            required(all(tensor == source or not tensor.shape for tensor in op.inputs))
+        if isinstance(code.node, ast.Attribute | ast.Subscript):
+            return code.at(code.node.value)
+        if op.site.method and op.inputs[0] == source:
+            return code.at(code.node.func.value)
+        name = naming.written_arguments(op).get(source)
+        return required([each for each in code.inside(ast.expr) if each != code and each.one_line == name])[0]
+
+    def _before_variable(self, read: Code) -> Code:
+        definition = self._definition(read)
+        others = [each for each in self._program.readers(definition) if each != read]
+        needs = {each: need_of(self._program, each) for each in others}
+        required(Need.HOST not in needs.values() and read.scope == definition.scope)
+        needing = [each for each, need in needs.items() if need is Need.DEVICE]
+        is_in_model = isinstance(definition.node, ast.arg) and is_forward(definition.scope)
+        self._is_wanted |= bool(needing) or is_in_model
+        # What has run already was content with the CPU.
+        earlier = [each for each in needing if _stands_above(each, read.statement)]
+        if earlier and not is_in_model:
+            loops = {code for code in read.outward() if isinstance(code.node, ast.For | ast.While)}
+            loops -= set(definition.outward())
+            required(all(loops.isdisjoint(e.outward()) for e in earlier))
+            required(len(needing) > len(earlier))
+            line = self._line([read.text], read)
+            self.places.append(Place(read, [read.statement.preceded_by(line)]))
+            raise NoEdit
+        if isinstance(definition.node, ast.arg):
+            required(self._callers)
+            value = argument_given(self._program, definition, self._context.op.site, self._callers.pop(0))
+        elif (assigned := assigned_value(definition)) is None:
+            self._note_unpacked(definition)
+            raise NoEdit
+        else:
+            value = assigned
+        if needing or is_in_model or (self._is_wanted and not self.places):
+            with suppress(NoEdit):
+                self.places.append(Place(value, value.appended(self._move(value))))
+        if self._is_wanted:
+            self._note_returned(value, None)
+        return value
+
+    def _definition(self, read: Code) -> Code:
+        """Of several, the one whose value is on the trail, or else the parameter."""
+        found = required(self._program.definitions(read))
+        if found[1:]:
+            values = ((each, assigned_value(each)) for each in found)
+            made = [each for each, value in values if value and self._op_of(value)]
+            found = made or [each for each in found if isinstance(each.node, ast.arg)]
+        required(len(found) == 1 and isinstance(found[0].node, ast.Name | ast.arg))
+        return found[0]
+
+    def _note_unpacked(self, definition: Code) -> None:
+        """For a loop's variable, or one of ``x, y = batch``: a line of its own."""
+        statement, collate = definition.statement, batches.collate_on(self._side.trail)
+        required(isinstance(statement.node, ast.For | ast.Assign) and (self._is_wanted or collate))
+        required(not any(isinstance(code.node, ast.comprehension) for code in definition.outward()))
+        names, items = [definition.text], getattr(definition.parent.node, "elts", [])
+        if collate and collate.batch and items and collate.key == f"[{items.index(definition.node)}]":
+            names = entries_to_move(self._program, definition.parent, collate.batch, definition)
+        if isinstance(statement.node, ast.For):
+            first = statement.at(statement.node.body[0])
+            self.places.append(Place(definition, [first.preceded_by(self._line(names, first))]))
+            return
+        with suppress(NoEdit):
+            self.places.append(Place(definition, [statement.followed_by(self._line(names, statement))]))
+        if items and statement.node.targets == [definition.parent.node]:
+            self._note_returned(statement.at(statement.node.value), items.index(definition.node))
+
+    def _note_returned(self, call: Code, position: int | None) -> None:
+        """One move in a function such as ``get_batch`` serves all the lines that call it."""
+        with suppress(NoEdit):
+            function, op = self._function_behind(call)
+            first, *others = required(function.inside(ast.Return, ast.Yield))
+            required(not others and isinstance(first.node, ast.Return) and first.node.value)
+            calls = calls_of(self._program, function)
+            required(calls[1:] and all(isinstance(each.parent.node, ast.Assign) for each in calls))
+            required(
+                all(each.site.callers[:1] == op.site.callers[:1] for each in self._context.same_code(op))
+            )
+            whole = first.at(first.node.value)
+            items = (
+                [whole]
+                if position is None
+                else list(map(whole.at, required(getattr(whole.node, "elts", None))))
+            )
+            chosen = [
+                n for n, item in enumerate(items) if n == (position or 0) or self._is_left_too(item, op)
+            ]
+            for each in calls:
+                targets = getattr(each.parent.node.targets[0], "elts", each.parent.node.targets)
+                required(len(targets) == len(items) and all(isinstance(name, ast.Name) for name in targets))
+                reads = (read for n in chosen for read in self._program.readers(each.at(targets[n])))
+                required(all(need_of(self._program, read) is not Need.HOST for read in reads))
+            move = move_at(self._program, self._context, self._side.wanted, whole, op)
+            changes = [change for n in chosen for change in items[n].appended(move)]
+            self.places.append(Place(items[position or 0], changes))
+
+    def _function_behind(self, call: Code) -> tuple[Code, Op]:
+        """The user's function that a call ran, and its last operation on the trail."""
+        for op, _ in self._side.trail.hops:
+            caller = op.site.callers[0] if op.site.callers else None
+            if (
+                call.called
+                and caller
+                and (caller.file, caller.line) == (call.file.location.file, call.node.lineno)
+            ):
+                function = self._program.statement(op.site.location).scope
+                required(getattr(function.node, "name", "") in self._program.last_names(call))
+                return function, op
+        raise NoEdit
+
+    def _is_left_too(self, item: Code, op: Op) -> bool:
+        """Whether another result of that function was cut from the same tensor, as targets are."""
+        for other in filter(None, map(self._context.ops.get, range(op.id - _NEARBY, op.id + _NEARBY))):
+            is_item = item.one_line in (other.site.target, other.site.expression)
+            if is_item and other.site.callers == op.site.callers and other.outputs:
+                return self._context.trail(other.outputs[0], "device").origin == self._side.trail.origin
+        return False
+
+    def _line(self, names: list[str], code: Code) -> str:
+        return line_of_moves(names, self._move(code))
+
+    def _move(self, code: Code) -> str:
+        with suppress(NoEdit):
+            return move_at(self._program, self._context, self._side.wanted, code, self._context.op)
+        return move_to_module(self._program, self._context, self._side, code)
+
+
+def _stands_above(read: Code, statement: Code) -> bool:
+    """Whether it runs before the statement, and not in its place, in the other branch of an ``if``."""
+    above, own = [code.node for code in read.outward()], [code.node for code in statement.outward()]
+    for test in (node for node in own if isinstance(node, ast.If)):
+        if any(node in above for node in test.body) and any(node in own for node in test.orelse):
+            return False
+    return read.scope == statement.scope and read.node.lineno < statement.node.lineno
+
+
+def line_of_moves(names: Sequence[str], move: str) -> str:
+    return f"{', '.join(names)} = {', '.join(name + move for name in names)}"
+
+
+def entries_to_move(program: Program, target: Code, batch: Batch, own: Code) -> list[str]:
+    """The names in ``x, y`` that stand for tensors of a batch, and are computed with as they are."""
+    names, has_lengths = [], program.calls("pack_padded_sequence")
+    for position, name in enumerate(map(target.at, target.node.elts)):
+        column = batch.column(f"[{position}]")
+        if name == own:
+            names.append(name.text)
+        elif column and isinstance(name.node, ast.Name) and column.samples[0].meta.dtype:
+            # Lengths for packing have to stay on the CPU.
+            may_be_lengths = has_lengths and not column.samples[0].meta.shape
+            needs = (need_of(program, read) for read in program.readers(name))
+            if not may_be_lengths and max(needs, default=Need.NOTHING) is Need.DEVICE:
+                names.append(name.text)
+    return names

@@ -1,0 +1,249 @@
+"""A sure cast, move or detach leaves no crash and keeps the meaning. Anything else is a choice."""
+
+import textwrap
+
+import pytest
+from scoring import Runner
+
+HEAD = """\
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+"""
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with Runner() as running:
+        yield running
+
+
+def fixed(runner, program):
+    """The error's finding, and the program after one round of --fix."""
+    program = HEAD + textwrap.dedent(program)
+    status, findings, output = runner.run(program, "--fix", "--rehearse-cuda")
+    assert status, output
+    return findings[-1], program, runner.program_after
+
+
+def mended(runner, program):
+    """The lines that one round writes, which must be enough."""
+    finding, before, after = fixed(runner, program)
+    status, _, output = runner.run(after, "--rehearse-cuda")
+    assert not status, f"{finding['text']}\n{output}"
+    return [line.strip() for line in after.splitlines() if line not in before.splitlines()]
+
+
+def conditions(runner, program):
+    """Of a program that gets no sure edit."""
+    finding, before, after = fixed(runner, program)
+    assert after == before, finding["text"]
+    return list(dict.fromkeys(edit["condition"] for edit in finding["edits"]))
+
+
+KEPT = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.kept = {value}
+            self.out = nn.Linear(4, 1)
+            {more}
+        def reset_parameters(self):
+            nn.init.xavier_uniform_(self.kept)
+        def forward(self, x):
+            return self.out(x * self.kept)
+    Net().to(device)(torch.ones(4, 4, device=device)).sum().backward()
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "more"),
+    [
+        ("torch.zeros(1, 4)", ""),
+        ("torch.randn(4, 4) * 0.02", ""),
+        ("0.1 * torch.ones(4)", ""),
+        ("torch.tensor([2.0])", ""),
+        ("torch.empty(4, 4)", "nn.init.normal_(self.kept)"),
+        ("torch.FloatTensor(np.random.randn(4, 4))", ""),
+    ],
+)
+def test_tensor_that_may_be_a_weight_gets_both_readings(runner, value, more):
+    found = conditions(runner, KEPT.format(value=value, more=more))
+    assert found == ["it is to be learned", "it is to stay as it is"]
+
+
+@pytest.mark.parametrize(
+    ("value", "more", "new"),
+    [
+        ("torch.ones(4, 4).tril()", "", "register_buffer"),
+        ("torch.arange(4.0).sin()", "", "register_buffer"),
+        ("torch.tensor([0.4, 0.5, 0.6, 0.7])", "", "register_buffer"),
+        ("torch.zeros(4, dtype=torch.bool)", "", "register_buffer"),
+        ("torch.empty(4, 4)", "self.reset_parameters()", "nn.Parameter"),
+    ],
+)
+def test_table_becomes_a_buffer_and_a_proved_weight_a_parameter(runner, value, more, new):
+    (line,) = mended(runner, KEPT.format(value=value, more=more))
+    assert new in line
+
+
+TWO_PARTS = """
+    class Pair(nn.Module):
+        def __init__(self, first, second):
+            super().__init__()
+            self.first, self.second = first, second
+        def forward(self, x):
+            return self.second(self.first(x))
+    def train(net, where):
+        return net(torch.ones(2, 3).to(where))
+    first = nn.Linear(3, 4)
+    pair = Pair(first, nn.Linear(4, 1))
+    train(pair, device)
+"""
+BY_A_METHOD = """
+    class Agent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.actor = nn.Sequential(nn.Linear(3, 2))
+            self.critic = nn.Sequential(nn.Linear(3, 1))
+        def act(self, x):
+            return self.actor(x), self.critic(x)
+    agent = Agent()
+    agent.act(torch.ones(2, 3).to(device))
+"""
+GUARDED = """
+    maker = nn.Linear(3, 4)
+    critic = nn.Linear(4, 1)
+    x = torch.ones(2, 3)
+    if torch.cuda.is_available():
+        critic.cuda()
+        x = x.cuda()
+    critic(maker(x))
+"""
+SEVERAL_USES = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.words, self.places = nn.Embedding(9, 4), nn.Embedding(9, 4)
+        def forward(self, ids):
+            words = self.words(ids)
+            places = self.places(torch.arange(ids.size(1), device=ids.device))
+            return (words + places) * (ids > 0)[..., None]
+    net = Net().to(device)
+    net(torch.randint(9, (2, 5)).to(device))
+    net(torch.from_numpy(np.arange(6).reshape(2, 3)))
+"""
+FROM_A_HELPER = """
+    text = torch.randint(9, (40,))
+    def get_batch(i):
+        x = text[i : i + 5]
+        y = text[i + 1 : i + 6]
+        return x, y
+    net = nn.Embedding(9, 9).to(device)
+    x, y = get_batch(0)
+    F.cross_entropy(net(x), y), x * y
+    x, y = get_batch(5)
+    F.cross_entropy(net(x), y)
+"""
+ROLLOUT = """
+    values = torch.zeros(3, 2)
+    rewards = torch.ones(3, 2).to(device)
+    for step in range(3):
+        values[step] = rewards[step] * 2
+    rewards[0] - values[0]
+    rewards + values
+    (rewards * values).sum()
+"""
+ALSO_FOR_NUMPY = """
+    net, labels = nn.Linear(3, 2).to(device), torch.tensor([0, 1])
+    scores = net(torch.ones(2, 3, device=device))
+    F.cross_entropy(scores, labels)
+    np.bincount(labels.numpy())
+"""
+FLOAT64 = "net = nn.Linear(3, 2).to(device)\nx = torch.from_numpy(np.ones((2, 3)))\nnet(x)"
+LOSS = "loss = nn.Linear(3, 1).to(device)(torch.ones(3, device=device)).sum()\n"
+REPEATED = """
+    labels, scores = torch.full((4,), 1), torch.rand(4)
+    first = F.binary_cross_entropy(scores, labels)
+    second = F.binary_cross_entropy(scores / 2, labels)
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "new"),
+    [
+        (TWO_PARTS, "pair = Pair(first, nn.Linear(4, 1)).to(device)"),
+        (BY_A_METHOD, "agent = Agent().to(device)"),
+        (GUARDED, "maker.cuda()"),
+        (SEVERAL_USES, "net(torch.from_numpy(np.arange(6).reshape(2, 3)).to(device))"),
+        (FROM_A_HELPER, "return x.to(device), y.to(device)"),
+        (ROLLOUT, "values = torch.zeros(3, 2, device=device)"),
+        (ALSO_FOR_NUMPY, "F.cross_entropy(scores, labels.to(scores.device))"),
+        (FLOAT64, "x = torch.from_numpy(np.ones((2, 3))).float()"),
+        (LOSS + "loss.numpy()", "loss.detach().cpu().numpy()"),
+        (LOSS + "np.exp(loss)", "np.exp(loss.detach().cpu())"),
+        (LOSS + "log = [loss]\nnp.mean(log)", "np.mean([item.detach().cpu() for item in log])"),
+        (REPEATED, "second = F.binary_cross_entropy(scores / 2, labels.float())"),
+    ],
+    ids=lambda value: value.strip().splitlines()[-1].strip(),
+)
+def test_one_round_leaves_no_crash(runner, program, new):
+    assert new in mended(runner, program)
+
+
+def test_array_that_goes_into_the_loss_is_not_detached_unasked(runner):
+    found = conditions(
+        runner,
+        """
+        out = nn.Linear(3, 2)(torch.ones(4, 3))
+        penalty = np.abs(out.numpy()).mean()
+        (out.sum() + torch.tensor(penalty)).backward()
+        """,
+    )
+    assert found == ["no loss is computed from the array"]
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [
+        (
+            "ids, scores = torch.randint(9, (4, 1)), torch.rand(4, 9)\nF.softmax(ids, -1)",
+            ["ids is meant here, and not scores"],
+        ),
+        ("pictures, kinds = torch.rand(4, 3), torch.randint(2, (4,))\nnn.Linear(3, 2)(kinds)", []),
+        ("x, keep = torch.rand(4).round(), torch.ones(4).bool()\ntorch.where(x, keep, x + 1)", []),
+    ],
+    ids=["another tensor fits", "the shape is wrong too", "swapped arguments fit"],
+)
+def test_cast_does_not_hide_the_wrong_tensor(runner, program, expected):
+    assert conditions(runner, program) == expected
+
+
+@pytest.mark.parametrize(
+    ("layer", "use", "is_sure"),
+    [("GRU", "out[:, -1]", True), ("LSTM", "out.mean(1)", True), ("GRU", "out.squeeze(0)", False)],
+)
+def test_pair_is_unpacked_only_if_the_outputs_must_be_meant(runner, layer, use, is_sure):
+    program = f"out = nn.{layer}(3, 4, batch_first=True)(torch.ones(2, 5, 3))\n{use}"
+    if is_sure:
+        assert mended(runner, program)[0].startswith("out, _ = ")
+    else:
+        assert conditions(runner, program) == ["the outputs are meant, and not the final state"]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        KEPT.format(value="torch.ones(4, 4).tril()", more=""),
+        "x = torch.randint(0, 256, (2, 3, 8, 8), dtype=torch.uint8)\nnn.Conv2d(3, 4, 3)(x)",
+        GUARDED,
+    ],
+    ids=["buffer", "pixels", "move"],
+)
+def test_comments_and_strings_change_no_edit(runner, program):
+    words = "load_state_dict(x) Normalize( 127.5 x.numpy() is_available requires_grad=True"
+    chatty = f'{textwrap.dedent(program)}\n# {words}\nnote = "{words}"\n'
+    assert mended(runner, chatty) == mended(runner, program)
