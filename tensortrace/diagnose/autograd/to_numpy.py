@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.autograd import graph, writers
-from tensortrace.diagnose.autograd.gradient_flow import ARRAY_IS_NOT_TRAINED_ON, may_be_trained_on
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.gradient_flow import ARRAY_IS_NOT_TRAINED_ON, may_be_trained_on
 from tensortrace.diagnose.engine.operand_names import code_for, name_of, receiver, row
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage import gradients

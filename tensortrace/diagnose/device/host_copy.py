@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.autograd.gradient_flow import ARRAY_IS_NOT_TRAINED_ON
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine import steps
 from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
+from tensortrace.diagnose.engine.gradient_flow import ARRAY_IS_NOT_TRAINED_ON
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.lineage import gradients
 from tensortrace.syntax.files import Change, required

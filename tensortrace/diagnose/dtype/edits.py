@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tensortrace.diagnose.dtype.origins import asks_for_dtype
 from tensortrace.diagnose.edits.repairs import Writer, append, keyword
 from tensortrace.diagnose.engine.advice import at_use, operand_code
 from tensortrace.diagnose.engine.batches import SampleValue
@@ -78,6 +79,7 @@ def made_as(op: Op, dtype: str) -> Writer:
     takes_dtype = (
         not op.site.via
         and op.name != "from_numpy"
+        and ("dtype" in op.kwargs or not asks_for_dtype(op))
         and (not op.inputs or op.name.endswith("_like") or op.name.startswith("new_"))
     )
     return keyword(op, "dtype", f"torch.{dtype}") if takes_dtype else append(op, cast_to(dtype))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 
-from tensortrace.diagnose.edits.repairs import Writer, keyword
+from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
@@ -209,14 +210,27 @@ def row_fully_masked(context: Context, side: Observed) -> Candidate | None:
     if triangle.name == "triu":
         found = found.fixed_by("pass diagonal=1, so that each position sees itself.", triangle.site.location)
         looks_back = meant("each position is to see the earlier ones")
-        return found.proposing(_ONE_DIAGONAL, keyword(triangle, "diagonal", 1), assumes=[looks_back])
+        return found.proposing(_ONE_DIAGONAL, _diagonal_shifted(triangle, 1), assumes=[looks_back])
     if triangle.name != "tril":
         return found
     # As written it hides the past, so inverting it changes the direction.
     earlier, later = "each position is to see the earlier ones", "it is to see the later ones"
     found = found.fixed_by("invert the mask. masked_fill hides where it is True.", fill.site.location)
     found = found.proposing(_ONE_DIAGONAL, _mask_inverted(fill), reading=earlier)
-    return found.proposing(_ONE_DIAGONAL, keyword(triangle, "diagonal", -1), reading=later)
+    return found.proposing(_ONE_DIAGONAL, _diagonal_shifted(triangle, -1), reading=later)
+
+
+def _diagonal_shifted(triangle: Op, shift: int) -> Writer:
+    """A variable, such as the length of a cache, was 0 in this call and need not be in the next."""
+
+    def write(program: Program) -> list[Change]:
+        call, position = program.expression(triangle), 0 if triangle.site.method else 1
+        given = call.argument(position, "diagonal")
+        if given and not isinstance(given.node, ast.Constant):
+            return [given.replaced(f"{given.receiver} {'+' if shift > 0 else '-'} {abs(shift)}")]
+        return [call.with_keyword("diagonal", str(shift), position)]
+
+    return write
 
 
 def _mask_inverted(fill: Op) -> Writer:

@@ -168,7 +168,7 @@ def cast(context: Context, side: Side) -> Candidate | None:
         fix = f"cast with {cast_to(side.wanted)} instead."
         return _because(context, side, op, "entered by a cast", fix, edits.recast(op, side.wanted))
     fix = f"ask for dtype=torch.{side.wanted}."
-    writer = keyword(op, "dtype", f"torch.{side.wanted}")
+    writer = keyword(op, "dtype", f"torch.{side.wanted}") if "dtype" in op.kwargs else None
     return _because(context, side, op, "was asked for by dtype=", fix, writer) if asks_for_dtype(op) else None
 
 
