@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from tensortrace.api import internal
+from tensortrace.api.host import Host
 from tensortrace.api.rehearse import has_seen_gpu_tensor, is_rehearsing, leave, rehearse_cuda
 from tensortrace.api.settings import Settings
 from tensortrace.lineage.findings import Finding
@@ -25,7 +26,7 @@ class DeferredTrace:
         self.settings = settings
         self.trace: Trace | None = None
         """None until torch is imported."""
-        self.host = internal.Host()
+        self.host = Host()
         self.is_on = False
         self.gpus = 0
         self._waiting = Patches()

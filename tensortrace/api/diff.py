@@ -10,7 +10,7 @@ from typing import TypeAlias
 from tensortrace.api import internal
 from tensortrace.api.recording import Recording, load
 from tensortrace.compare.align_runs import Alignment, CallKey, Run, align
-from tensortrace.compare.run_differences import Difference, Side, first_differences
+from tensortrace.compare.run_differences import Counterpart, Difference, first_differences
 from tensortrace.lineage.records import Location, Op
 from tensortrace.render.printable import printable
 from tensortrace.support.garbage import collector_paused
@@ -95,7 +95,7 @@ def _context(op: Op) -> str:
     return f" in {op.site.module}" if op.site.module else ""
 
 
-def _metadata(side: Side) -> str:
+def _metadata(side: Counterpart) -> str:
     return f"{side.meta.dtype}  {side.meta.device}  {side.meta.shape_text}"
 
 

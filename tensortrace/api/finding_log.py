@@ -28,7 +28,7 @@ class _Counted(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Logged:
     finding: Finding
     alerts: list[_Counted]
     """Empty for an error."""
@@ -40,7 +40,7 @@ class FindingLog:
     def __init__(self, text_of: Callable[[Finding], str]) -> None:
         self._text_of = text_of
         self._ignored: frozenset[str] = frozenset()
-        self._entries: list[_Entry] = []
+        self._entries: list[_Logged] = []
         self.failures: deque[Failure] = deque(maxlen=_MOST_FINDINGS)
         """Those that got no finding too."""
         self._seen: dict[object, Alert] = {}
@@ -55,9 +55,9 @@ class FindingLog:
         warnings = [entry for entry in self._merged() if entry.alerts]
         return [replace(entry.alerts[0].alert, count=entry.finding.count) for entry in warnings]
 
-    def _merged(self) -> list[_Entry]:
+    def _merged(self) -> list[_Logged]:
         """A fault that several cells hit is one warning: the latest, with the count of all."""
-        merged: dict[object, _Entry] = {}
+        merged: dict[object, _Logged] = {}
         for entry in self._entries:
             key = fault_of(entry.finding) if entry.alerts else entry
             earlier = merged.pop(key, None)
@@ -116,7 +116,7 @@ class FindingLog:
             if entry.alerts and entry.cell is None and fault_of(entry.finding) == fault_of(finding):
                 entry.alerts.append(self._counted(key, alert))
                 return
-        self._append(_Entry(finding, [self._counted(key, alert)]))
+        self._append(_Logged(finding, [self._counted(key, alert)]))
 
     def add_error(self, finding: Finding, alerts: dict[object, Alert]) -> Finding:
         """An error says all that a warning with the same origin did. If the fault recurs, it warns anew."""
@@ -125,7 +125,7 @@ class FindingLog:
                 self._entries.remove(entry)
                 for counted in entry.alerts:
                     alerts.pop(counted.key, None)
-        self._append(_Entry(finding, []))
+        self._append(_Logged(finding, []))
         return finding
 
     def recount(self) -> None:
@@ -143,7 +143,7 @@ class FindingLog:
         finding = replace(finding, count=count)
         return replace(finding, text=self._text_of(finding))
 
-    def _append(self, entry: _Entry) -> None:
+    def _append(self, entry: _Logged) -> None:
         self._entries = [*self._entries[1 - _MOST_FINDINGS :], entry]
 
     def _counted(self, key: object, alert: Alert) -> _Counted:

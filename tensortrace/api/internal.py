@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tensortrace.api.host import Host
     from tensortrace.api.recording import Recording
     from tensortrace.api.settings import Settings
     from tensortrace.api.shapes import ShapeReader
     from tensortrace.api.trace import Trace
     from tensortrace.lineage.findings import Finding
     from tensortrace.lineage.history import History
-    from tensortrace.lineage.records import Location
-
-
-class Host(NamedTuple):
-    """What a notebook or a command adds to a trace."""
-
-    show_warnings: Callable[[Mapping[object, Finding]], None] | None = None
-    """Gets the warnings while the program runs, under keys that stay the same as their counts grow."""
-    amend: Callable[[Finding, Sequence[Location]], Finding] | None = None
-    """Gets each new finding, with the lines that called its own."""
 
 
 def history_of(recording: Recording) -> History:

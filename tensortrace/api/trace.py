@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 
 from tensortrace.api.finding_log import FindingLog
-from tensortrace.api.internal import Host
+from tensortrace.api.host import Host
 from tensortrace.api.live_warnings import LiveWarnings
 from tensortrace.api.recording import Recording
 from tensortrace.api.rehearse import is_rehearsing

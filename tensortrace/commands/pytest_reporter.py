@@ -17,6 +17,7 @@ from tensortrace.api.settings import DEFAULT_LIMIT, Settings
 from tensortrace.lineage.file.format import SUFFIX
 from tensortrace.lineage.findings import Finding
 from tensortrace.support import internal_errors
+from tensortrace.support.words import and_more, counted
 
 _WARNINGS = "tensortrace_warnings"
 _UNUSED = "tensortrace_rehearsal_unused"
@@ -60,7 +61,8 @@ class Reporter:
 
     def pytest_report_header(self) -> str:
         gpus = self._session.gpus
-        return "tensortrace: recording" + f", rehearsing CUDA with {gpus} GPU{'s' * (gpus > 1)}" * bool(gpus)
+        rehearsal = f", rehearsing CUDA with {counted(gpus, 'GPU')}" if gpus else ""
+        return f"tensortrace: recording{rehearsal}"
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
@@ -128,13 +130,11 @@ class Reporter:
         for warning in self._warnings:
             by_fault.setdefault(warning["fault"], []).append(warning)
         if by_fault:
-            terminalreporter.section(
-                f"tensortrace: {len(by_fault)} silent fault{'s' * (len(by_fault) > 1)}", yellow=True
-            )
+            terminalreporter.section(f"tensortrace: {counted(len(by_fault), 'silent fault')}", yellow=True)
         for warnings in by_fault.values():
             tests = list(dict.fromkeys(warning["test"] for warning in warnings))
             named, others = tests[:_MOST_TESTS_NAMED], tests[_MOST_TESTS_NAMED:]
-            seen = ", ".join(named) + f" and {len(others):,} more" * bool(others)
+            seen = and_more(", ".join(named), len(others))
             terminalreporter.line(f"{warnings[0]['text']}\n  Seen in: {seen}\n")
         if self._ran_tests and self._session.is_rehearsal_unused and all(self._unused_in_workers):
             terminalreporter.line(NO_GPU_TENSOR, yellow=True)

@@ -16,7 +16,7 @@ from tensortrace.render.printable import printable
 from tensortrace.support.quiet_compile import compiles
 
 
-class _Refused(Exception):
+class _HeldBack(Exception):
     pass
 
 
@@ -31,7 +31,7 @@ def apply_edits(findings: Iterable[Finding], started: float) -> str:
             # A finding's edits belong together, so one that is refused holds back the rest.
             _changed_files([*chosen, *sure], started)
             chosen += sure
-        except _Refused as reason:
+        except _HeldBack as reason:
             said.append(f"tensortrace: did not apply the fix at {sure[0].location}: {reason}")
     changed = _changed_files(chosen, started)
     try:
@@ -62,26 +62,26 @@ def _changed(path: Path, edits: list[Edit], started: float) -> bytes:
     if not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or path.is_relative_to(
         sysconfig.get_path("stdlib")
     ):
-        raise _Refused(f"{path.name} belongs to an installed package.")
+        raise _HeldBack(f"{path.name} belongs to an installed package.")
     try:
         content, status = path.read_bytes(), path.stat()
     except OSError as error:
-        raise _Refused(f"cannot read {path}: {error.strerror}.") from None
+        raise _HeldBack(f"cannot read {path}: {error.strerror}.") from None
     if max(status.st_mtime, status.st_ctime) > started:
-        raise _Refused(f"{path.name} changed during the run.")
+        raise _HeldBack(f"{path.name} changed during the run.")
     if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
-        raise _Refused(f"{path.name} is read-only.")
+        raise _HeldBack(f"{path.name} is read-only.")
     # As bytes, the lines that no edit touches stay exactly as they are.
     lines = content.splitlines(keepends=True)
     encoding = tokenize.detect_encoding(iter(lines).__next__)[0]
     lowest = len(lines) + 1
     for edit in reversed(edits):
         if edit.last_line >= lowest:
-            raise _Refused("another fix changes the same line. Run it again.")
+            raise _HeldBack("another fix changes the same line. Run it again.")
         lowest = edit.location.line
         lines[lowest - 1 : edit.last_line] = [_replacement(lines, edit, encoding)]
     if not compiles(b"".join(lines).decode(encoding)):
-        raise _Refused(f"{path.name} would no longer compile.")
+        raise _HeldBack(f"{path.name} would no longer compile.")
     return b"".join(lines)
 
 
@@ -90,6 +90,6 @@ def _replacement(lines: list[bytes], edit: Edit, encoding: str) -> bytes:
     if edit.location.line > 1:
         encoding = encoding.removesuffix("-sig")  # Only the first line has the byte order mark.
     if "\n".join(line.rstrip(b"\r\n").decode(encoding) for line in old) != edit.old:
-        raise _Refused("that line is no longer what ran.")
+        raise _HeldBack("that line is no longer what ran.")
     ends = [line[len(line.rstrip(b"\r\n")) :].decode() for line in (old[0], lines[0], old[-1])]
     return (edit.new.replace("\n", ends[0] or ends[1] or "\n") + ends[2]).encode(encoding)

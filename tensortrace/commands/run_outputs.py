@@ -16,6 +16,7 @@ from typing import NoReturn
 from tensortrace.api import internal
 from tensortrace.api.deferred_trace import DeferredTrace
 from tensortrace.api.finding_log import fault_of
+from tensortrace.api.host import Host
 from tensortrace.api.rehearse import say_unused
 from tensortrace.commands.run_fix import apply_edits
 from tensortrace.commands.run_report import report_text
@@ -44,7 +45,7 @@ class Outputs:
         self._printed: set[str] = set()
         self._warned: dict[object, Finding] = {}
         self._termination = Termination(self._on_signal)
-        deferred.host = internal.Host(show_warnings=self._print_early)
+        deferred.host = Host(show_warnings=self._print_early)
         for path in exports:
             check_path(path)
         if self._report and (os.path.isdir(self._report) or not os.path.isdir(os.path.dirname(self._report))):

@@ -55,7 +55,7 @@ def ranks_text(ranks: Sequence[int]) -> str:
     """Such as ``rank 1`` or ``ranks 0, 2-7``."""
     runs = [[rank for _, rank in run] for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0])]
     parts = [f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs]
-    return f"rank{'s' * (len(ranks) > 1)} {', '.join(parts)}"
+    return f"{'ranks' if len(ranks) > 1 else 'rank'} {', '.join(parts)}"
 
 
 def _finding(ranks: Mapping[int, History], mismatch: RankMismatch) -> Finding:

@@ -16,7 +16,7 @@ _Outcome: TypeAlias = tuple[bool, tuple[Meta, ...]]
 
 
 @dataclass(frozen=True)
-class Side:
+class Counterpart:
     """The operation that differs, as one run had it."""
 
     op: Op
@@ -35,8 +35,8 @@ class Side:
 @dataclass(frozen=True)
 class Difference:
     kind: Property
-    good: Side
-    bad: Side
+    good: Counterpart
+    bad: Counterpart
     in_operand: bool
     """One side raised and has no result, so the operands were compared."""
 
@@ -102,10 +102,12 @@ def _difference(alignment: Alignment, kind: Property, good: Op, bad: Op) -> Diff
     assert tensors is not None
     operands = _clash(zip(good.inputs, bad.inputs, strict=False), kind) or (None, None)
 
-    def side(run: Run, paired: Collection[CallKey], op: Op, tensor: Version, operand: Version | None) -> Side:
+    def side(
+        run: Run, paired: Collection[CallKey], op: Op, tensor: Version, operand: Version | None
+    ) -> Counterpart:
         calls = run.calls[run.places[op.id]]
         call = next(number for number, other in enumerate(calls, 1) if other is op)
-        return Side(op, tensor.meta, call, len(calls), _unpaired_source(run, paired, operand, kind))
+        return Counterpart(op, tensor.meta, call, len(calls), _unpaired_source(run, paired, operand, kind))
 
     return Difference(
         kind,

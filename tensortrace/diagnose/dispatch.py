@@ -16,7 +16,6 @@ from tensortrace.diagnose.dtype.detect import diagnose_dtype, diagnose_unsupport
 from tensortrace.diagnose.dtype.non_tensors import diagnose_non_tensor
 from tensortrace.diagnose.engine import batches
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.errors import ErrorKind, classify
 from tensortrace.diagnose.memory import kept_graphs
 from tensortrace.diagnose.memory.out_of_memory import diagnose_out_of_memory
 from tensortrace.diagnose.pipelines.compiled import diagnose_compiled
@@ -38,6 +37,7 @@ from tensortrace.diagnose.silent import (
 from tensortrace.diagnose.value.detect import diagnose_value
 from tensortrace.diagnose.value.gpu_assert import diagnose_gpu_assert
 from tensortrace.diagnose.value.overflow import diagnose_overflow
+from tensortrace.lineage.errors import ErrorKind, classify
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History

@@ -8,7 +8,7 @@ import sys
 import tokenize
 from inspect import CO_COROUTINE
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.display import display
@@ -16,16 +16,14 @@ from IPython.display import display
 import tensortrace
 from tensortrace.api import internal
 from tensortrace.api.settings import Settings
+from tensortrace.notebook.traced_shell import TracedShell
 from tensortrace.support import internal_errors
 
-if TYPE_CHECKING:
-    from tensortrace.notebook.extension import Extension
 
-
-def run_cell(extension: Extension, settings: Settings, body: str) -> Any:
+def run_cell(traced: TracedShell, settings: Settings, body: str) -> Any:
     from tensortrace.render.html.bundles import graph_bundle
 
-    shell, cell = extension.shell, extension.running.cell
+    shell, cell = traced.shell, traced.running.cell
     blank_lines = body[: len(body) - len(body.lstrip())].count("\n")
     # Padded, so that lines have their numbers in the cell.
     source = "\n" * (1 + blank_lines) + shell.transform_cell(body.split("\n", blank_lines)[-1])
@@ -33,14 +31,15 @@ def run_cell(extension: Extension, settings: Settings, body: str) -> Any:
         codes = _compile(shell, source, cell.number if cell else shell.execution_count)
     except SyntaxError as error:
         raise error.with_traceback(None) from None
-    with extension.deferred.on_with(settings):
+    traced.launcher = run_cell.__code__
+    with traced.deferred.on_with(settings):
         own_part = tensortrace.Trace(settings).start()
         try:
             for code in codes:
                 value = eval(code, shell.user_global_ns, shell.user_ns)
             return None if _ends_in_semicolon(source) else value
         except Exception as error:
-            extension.diagnose(error)  # While recording is still on.
+            traced.diagnose(error)  # While recording is still on.
             raise
         finally:
             own_part.stop()
@@ -49,15 +48,6 @@ def run_cell(extension: Extension, settings: Settings, body: str) -> Any:
                 if shapes := internal.shape_reader(own_part).of_file(codes[0].co_filename).text:
                     bundle["text/plain"] = f"{shapes}\n\n{bundle['text/plain']}"
                 display(bundle, raw=True)
-
-
-def hide_launch(error: BaseException) -> None:
-    """Start a traceback at the body, as in a plain cell. IPython skips the first entry, which is its own."""
-    first = entry = error.__traceback__
-    while first and entry:
-        if entry.tb_frame.f_code is run_cell.__code__:
-            first.tb_next = entry.tb_next
-        entry = entry.tb_next
 
 
 def _ends_in_semicolon(source: str) -> bool:

@@ -14,7 +14,7 @@ from tensortrace.render.shape_words import hints
 
 if TYPE_CHECKING:
     from tensortrace.api.trace import Trace
-    from tensortrace.capture.shapes.flow import Flow, Place
+    from tensortrace.capture.shapes.flow import Flow, RanPlace
 
 Hint = dict[str, int | str]
 
@@ -33,7 +33,7 @@ class EditorHints:
         cells = {cell.number: cell for cell in self._running.latest.values() if cell.id}
         number_of = cache(cell_of)
 
-        def is_current(place: Place) -> bool:
+        def is_current(place: RanPlace) -> bool:
             """A function of an earlier run of the same text is as good as a new one."""
             if not place.is_users or (number := number_of(file_of(place.code))) not in cells:
                 return False

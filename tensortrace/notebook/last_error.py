@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,28 +15,22 @@ from tensortrace.api import internal
 from tensortrace.api.trace import Trace
 from tensortrace.capture.postmortem.frame_values import contents, locals_of, named_values
 from tensortrace.capture.postmortem.module_slots import held_by
-from tensortrace.capture.postmortem.tracebacks import Step, steps_of
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry, steps_of
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.error_text import message_of
 from tensortrace.capture.source.notebook_cells import is_top_level, line_in_cell
 from tensortrace.capture.source.running_code import definition_of
 from tensortrace.capture.source.user_code import is_user_code, location_in
-from tensortrace.diagnose.engine.errors import ErrorKind, classify
+from tensortrace.diagnose import unrecorded
 from tensortrace.lineage.events import Failure
-from tensortrace.lineage.findings import Clue, Finding, Kind, Operand
+from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.records import Location, Meta, Op, Site
+from tensortrace.lineage.records import Location, Meta
 from tensortrace.notebook.past_cells import PastCells
 from tensortrace.render.printable import one_line
 from tensortrace.syntax.assignments import last_value
 from tensortrace.syntax.code import Code, code_in
 
-_KINDS: dict[ErrorKind | None, Kind] = {
-    ErrorKind.DEVICE: "device",
-    ErrorKind.DTYPE: "dtype",
-    ErrorKind.SHAPE: "shape",
-    ErrorKind.UNSUPPORTED: "unsupported",
-}
 _SETTERS = {"device": families.MOVES, "dtype": families.CASTS, "unsupported": families.CASTS}
 _RECENT_CELLS = 5
 _MOST_STEPS_BACK = 12
@@ -90,32 +84,15 @@ class LastError:
         """The finding as far as the source tells it. With none, the tensors that the failing line names."""
         if finding is None:
             finding, tensors = self._facts()
+            finding = finding and replace(finding, title=one_line(finding.title, _LONGEST_TITLE))
         else:
             tensors = {row.name: internal.tensor_at(trace, row.node) for row in finding.operands if row.node}
         if finding is None:
             return None
-        rerun = self._cells_to_rerun()
-        if finding.origin is not None or finding.kind not in _KINDS.values():
-            return replace(finding, notes=(*finding.notes, rerun))
-        odd = _odd_one(finding, tensors)
-        clues = [
-            Clue(f"{row.name} probably got its {_subject(finding, row)} here", made)
-            for row in ([odd] if odd else finding.operands)
-            if (made := self._origin(tensors.get(row.name), finding.kind))
-        ]
-        read = "That is read from the source, since nothing was recording. " * bool(clues)
-        main = clues.pop() if odd and clues else Clue("The traceback does not show where the fault entered.")
-        return replace(
-            finding,
-            operands=tuple(replace(row, odd=row is odd) for row in finding.operands),
-            cause=main.text,
-            origin=main.location,
-            others=(*clues, Clue(f"{read}{rerun}")),
-            notes=(),
-            steps=(),
-            fix="",
-            edits=(),
-            code=f"{finding.kind}/unproved",
+        weights = {name for name, tensor in tensors.items() if issubclass(type(tensor), nn.Parameter)}
+        kind = finding.kind
+        return unrecorded.explained(
+            finding, weights, lambda name: self._origin(tensors.get(name), kind), self._cells_to_rerun()
         )
 
     def _facts(self) -> tuple[Finding | None, dict[str, Any]]:
@@ -123,14 +100,13 @@ class LastError:
         named = named_values(step.code, step.frame) if step else []
         named += [entry for name, value in named for entry in contents(name, value)]
         tensors = dict([pair for pair in named if metadata.is_tensor(pair[1])][:_MOST_OPERANDS])
-        types = tuple(kind.__name__ for kind in type(self.error).__mro__)
-        message = message_of(self.error)
-        kind = _KINDS.get(classify(Failure(0, message, types=types), Op(0, "", Site())))
-        if step is None or not tensors or kind is None:
+        if step is None or not tensors:
             return None, {}
+        types = tuple(kind.__name__ for kind in type(self.error).__mro__)
         rows = tuple(Operand(name, Meta(*metadata.read(tensor))) for name, tensor in tensors.items())
-        title = one_line(message.partition("\n")[0], _LONGEST_TITLE)
-        return Finding(kind, "error", title, _location(step), rows), tensors
+        return unrecorded.facts(
+            Failure(0, message_of(self.error), types=types), _location(step), rows
+        ), tensors
 
     def _origin(self, tensor: Any, kind: str) -> Location | None:
         """Goes back through assignments and calls that each read one tensor that is odd in this way."""
@@ -176,7 +152,7 @@ class LastError:
                     if _holds(scope.get(name), tensor) if is_within else scope.get(name) is tensor:
                         yield name, depth
 
-    def _assignment(self, name: str, step: Step, before: Location) -> Code | None:
+    def _assignment(self, name: str, step: TracebackEntry, before: Location) -> Code | None:
         code = step.frame.f_code
         if is_top_level(code) and before.cell is not None:
             return next(self._cells.values(name, before), None)
@@ -199,45 +175,24 @@ class LastError:
                 seen |= further
                 queue += further
         *first, last = (f"In[{number}]" for number in sorted(numbers))
-        return f"For the full story, rerun {', '.join(first)}{' and ' * bool(first)}{last}."
+        return f"For the full story, rerun {', '.join(first)}{' and ' if first else ''}{last}."
 
 
-def _location(step: Step) -> Location:
+def _location(step: TracebackEntry) -> Location:
     return location_in(step.frame.f_code, step.line)
 
 
-def _scope(step: Step) -> dict[str, Any]:
+def _scope(step: TracebackEntry) -> dict[str, Any]:
     return {**step.frame.f_globals, **locals_of(step.frame)}
 
 
-def _local_names(step: Step) -> tuple[str, ...]:
+def _local_names(step: TracebackEntry) -> tuple[str, ...]:
     code = step.frame.f_code
     return (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
 
 
-def _globals_read(step: Step) -> list[str]:
+def _globals_read(step: TracebackEntry) -> list[str]:
     return [name for name in step.code.names_read if name not in _local_names(step)] if step.code else []
-
-
-def _odd_one(finding: Finding, tensors: dict[str, Any]) -> Operand | None:
-    rows: Sequence[Operand] = finding.operands
-    guesses = [
-        [row for row in rows if row.odd],
-        [row for row in rows if finding.kind == "device" and row.meta.device == "cpu"],
-        [row for row in rows if finding.kind == "dtype" and row.meta.dtype == "float64"],
-        [row for row in rows if finding.node and not issubclass(type(tensors.get(row.name)), nn.Parameter)],
-    ]
-    return next((guess[0] for guess in guesses if len(guess) == 1), None)
-
-
-def _subject(finding: Finding, row: Operand) -> str:
-    if finding.kind == "device":
-        return f"device {row.meta.device}"
-    return (
-        f"dtype {row.meta.dtype}"
-        if finding.kind in ("dtype", "unsupported")
-        else f"shape {row.meta.shape_text}"
-    )
 
 
 def _sets(kind: str, value: Code) -> bool:

@@ -17,19 +17,20 @@ from IPython.display import display
 
 from tensortrace.api import internal, settings
 from tensortrace.notebook.cell_magic import run_cell
+from tensortrace.notebook.traced_shell import TracedShell
 from tensortrace.render.printable import one_line
 from tensortrace.support.handler_choice import compiled_handler_type
+from tensortrace.support.words import counted
 
 if TYPE_CHECKING:
     from tensortrace.api.trace import Trace
-    from tensortrace.notebook.extension import Extension
 
 _LONGEST_REASON = 200
 _COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)#.*""")
 """A comment, or a quoted text in which none begins."""
 
 
-class _Parser(argparse.ArgumentParser):
+class _MagicParser(argparse.ArgumentParser):
     def __init__(self, command: str) -> None:
         super().__init__(prog=command, add_help=False)
 
@@ -48,15 +49,11 @@ class _Parser(argparse.ArgumentParser):
         return self.parse_args(words)
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 @magics_class
 class TraceMagics(Magics):
-    def __init__(self, extension: Extension) -> None:
-        super().__init__(extension.shell)
-        self._extension, self._deferred, self._shell = extension, extension.deferred, extension.shell
+    def __init__(self, traced: TracedShell) -> None:
+        super().__init__(traced.shell)
+        self._traced, self._deferred, self._shell = traced, traced.deferred, traced.shell
 
     @no_var_expand
     @line_cell_magic
@@ -84,7 +81,7 @@ class TraceMagics(Magics):
         """
         line = _COMMENT.sub(r"\1", line)
         if cell is not None:
-            return run_cell(self._extension, self._settings("%%tensortrace", line), cell)
+            return run_cell(self._traced, self._settings("%%tensortrace", line), cell)
         name, rest, *_ = (*line.split(maxsplit=1), "", "")
         commands: dict[str, Callable[[str], Any]] = {
             "status": self._full_status,
@@ -92,7 +89,7 @@ class TraceMagics(Magics):
             "off": self._off,
             "clear": self._clear,
             "findings": self._findings,
-            "explain": lambda _: self._extension.explain(),
+            "explain": lambda _: self._traced.explain(),
             "why": self._why,
             "shapes": self._shapes,
             "memory": self._memory,
@@ -121,8 +118,8 @@ class TraceMagics(Magics):
         deferred = self._deferred
         history = internal.history_of(deferred.trace) if deferred.trace else None
         operations, findings = (len(history.ops), len(history.findings)) if history else (0, 0)
-        rehearsal = f" Rehearsing CUDA with {_counted(deferred.gpus, 'GPU')}." if deferred.gpus else ""
-        held = f"{_counted(operations, 'operation')}, {_counted(findings, 'finding')}"
+        rehearsal = f" Rehearsing CUDA with {counted(deferred.gpus, 'GPU')}." if deferred.gpus else ""
+        held = f"{counted(operations, 'operation')}, {counted(findings, 'finding')}"
         print(f"tensortrace is {'on' if deferred.is_on else 'off'}: {held}.{rehearsal}")
 
     def _full_status(self, _: str) -> None:
@@ -139,13 +136,13 @@ class TraceMagics(Magics):
         self._status()
 
     def _clear(self, _: str) -> None:
-        self._extension.clear()
+        self._traced.clear()
         self._status()
 
     def _findings(self, _: str) -> None:
         if not self._deferred.findings:
             print("No findings.")
-        self._extension.show_all()
+        self._traced.show_all()
 
     def _help(self, _: str) -> None:
         print(inspect.getdoc(vars(TraceMagics)["tensortrace"]))
@@ -167,7 +164,7 @@ class TraceMagics(Magics):
 
     def _readings(self, expression: str) -> list[tuple[str, Any]]:
         """Its value in the notebook, and in the function that failed if that has the name too."""
-        last = self._extension.last_error()
+        last = self._traced.last_error()
         try:
             value = self._evaluate(expression, "Name a tensor.")
         except UsageError:
@@ -196,17 +193,17 @@ class TraceMagics(Magics):
             raise UsageError(str(error)) from None
 
     def _inspect(self, expression: str) -> Any:
-        if not self._extension.cards.is_notebook:
+        if not self._traced.cards.is_notebook:
             raise UsageError("the inspector needs a notebook. Here, write: %tensortrace export trace.html")
         focus = self._tensor(expression) if expression else None
         inspector = self._started().inspect(focus)
-        if focus is None and self._extension.is_behind():
+        if focus is None and self._traced.is_behind():
             print("This is the latest finding. Other code has run since, and may have fixed it.")
         return inspector
 
     def _export(self, text: str) -> None:
         text, has_focus, expression = f"{text} ".partition(" --of ")
-        parser = _Parser("%tensortrace export")
+        parser = _MagicParser("%tensortrace export")
         parser.usage = "%(prog)s PATH [--of EXPR]"
         parser.add_argument("path", metavar="PATH")
         path = parser.read(text).path
@@ -218,7 +215,7 @@ class TraceMagics(Magics):
         print(f"Wrote {path}")
 
     def _rehearse(self, text: str) -> None:
-        parser = _Parser("%tensortrace rehearse")
+        parser = _MagicParser("%tensortrace rehearse")
         parser.usage = "%(prog)s [on | off] [--gpus N]"
         parser.add_argument("switch", nargs="?", choices=["on", "off"], default="on")
         parser.add_argument("--gpus", type=int, default=self._deferred.gpus or 1, metavar="N")
@@ -228,13 +225,13 @@ class TraceMagics(Magics):
         gpus = options.gpus if options.switch == "on" else 0
         try:
             if gpus != self._deferred.gpus:
-                self._extension.rehearse(gpus)
+                self._traced.rehearse(gpus)
         except (RuntimeError, ValueError) as error:
             raise UsageError(str(error)) from None
         self._status()
 
     def _settings(self, command: str, text: str) -> settings.Settings:
-        parser = _Parser(command)
+        parser = _MagicParser(command)
         settings.add_arguments(parser)
         try:
             return self._deferred.settings.changed_by(parser.read(text))

@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from tensortrace.rehearsal.core import hide_frames
 from tensortrace.rehearsal.ops import attributes, factories, gradients, moves, run, tensor_likes
-from tensortrace.rehearsal.ops.calls import Call, name_of
+from tensortrace.rehearsal.ops.calls import RehearsedCall, name_of
 
 _HANDLERS = attributes.HANDLERS | moves.HANDLERS | gradients.HANDLERS
 
@@ -28,7 +28,7 @@ class RehearsalMode(TorchFunctionMode):
         try:
             if not self.enabled:
                 return func(*args, **(kwargs or {}))
-            call = Call(self, func, name_of(func), args, kwargs or {})
+            call = RehearsedCall(self, func, name_of(func), args, kwargs or {})
             if tensor_likes.are_among(call, types):
                 return tensor_likes.hand_over(call)
             handler = _HANDLERS.get(call.name)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tensortrace.lineage.byte_counts import in_units
 from tensortrace.lineage.observations import Observation
 from tensortrace.render.printable import one_line
+from tensortrace.support.words import counted
 
 _MOST_ROWS = 12
 _LONGEST_SOURCE = 60
@@ -50,7 +51,7 @@ def _cells(row: Observation) -> tuple[str, str, str, str]:
     )
     return (
         in_units(size),
-        f"{count:,} {_HOLDERS[row.what]}{'s' * (count != 1)}",
+        counted(count, _HOLDERS[row.what]),
         str(row.location or ""),
         source,
     )

@@ -38,4 +38,4 @@ def around(text: str, part: str, limit: int) -> str:
     end = max(start + len(part), limit - 1)
     if end == limit - 1:
         return f"{line[:end]}…"
-    return f"…{line[end - limit + 2 : end]}{'…' * (end < len(line))}"
+    return f"…{line[end - limit + 2 : end]}{'…' if end < len(line) else ''}"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tensortrace.lineage.records import Meta, Shape
 from tensortrace.lineage.shapes import Layer, Line, ModelTable, Outcome, Value
 from tensortrace.render.printable import printable
+from tensortrace.support.words import and_more
 
 _MOST_VALUES = 4
 _LONGEST_PERIOD = 6
@@ -65,13 +66,13 @@ def summary(table: ModelTable) -> list[str]:
     sentences = [f"{counted}. Tensors are {kind.dtype} on {kind.device} unless marked."]
     if table.uncalled:
         more = len(table.uncalled) - _MOST_UNCALLED
-        names = ", ".join(table.uncalled[:_MOST_UNCALLED]) + f" and {more} more" * (more > 0)
+        names = and_more(", ".join(table.uncalled[:_MOST_UNCALLED]), more)
         sentences.append(printable(f"No recorded call used the parameters of {names}."))
     return sentences
 
 
 def _rows(layer: Layer, depth: int, usual: Kind, times: int = 1) -> Iterator[Row]:
-    each = f"{times} x " * (times > 1)
+    each = f"{times} x " if times > 1 else ""
     yield Row(
         depth,
         printable(layer.name),
@@ -119,11 +120,11 @@ def _outcome_text(outcome: Outcome, usual: Kind) -> str:
         runs = [(text, len(list(same))) for text, same in groupby(texts)]
         said = [f"{times} x {text}" if times > 1 else text for text, times in runs]
         more = sum(times for _, times in runs[_MOST_VALUES:])
-        parts.append(
-            f"{name}: " * bool(name) + ", ".join(said[:_MOST_VALUES]) + f" and {more} more" * bool(more)
-        )
-    raised = [f"{'then ' * bool(parts)}raised {outcome.error}"] * bool(outcome.error)
-    return printable(", ".join(parts + raised))
+        listed = and_more(", ".join(said[:_MOST_VALUES]), more)
+        parts.append(f"{name}: {listed}" if name else listed)
+    if outcome.error:
+        parts.append(f"then raised {outcome.error}" if parts else f"raised {outcome.error}")
+    return printable(", ".join(parts))
 
 
 def _value_text(value: Value, usual: Kind) -> str:
@@ -143,7 +144,7 @@ def _ranges(shapes: list[Shape]) -> str:
         known = [size for size in column if size is not None]
         is_one = len(set(known)) == 1
         sizes.append("?" if None in column else f"{known[0]}" if is_one else f"{min(known)}..{max(known)}")
-    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+    return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
 
 
 def _kind(value: Value) -> Kind:

@@ -33,8 +33,11 @@ def count_line(finding: Finding) -> str:
 
 
 def _lines(finding: Finding, width: int) -> list[str]:
-    tags = ["warning"] * (finding.severity == "warning") + ["CUDA rehearsal"] * finding.rehearsal
-    tags += [f"rank {finding.rank}"] * (finding.rank is not None)
+    tags = ["warning"] if finding.severity == "warning" else []
+    if finding.rehearsal:
+        tags.append("CUDA rehearsal")
+    if finding.rank is not None:
+        tags.append(f"rank {finding.rank}")
     prefix = f"tensortrace ({', '.join(tags)})" if tags else "tensortrace"
     times = f" ({finding.count:,} times)" if finding.count > 1 else ""
     lines = _placed(f"{prefix}: {finding.title}{times}", finding.location, "", width)
@@ -90,9 +93,9 @@ def _table(operands: tuple[Operand, ...]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for operand, row in zip(operands, rows, strict=True):
-        marks = [f"dimension {operand.dimension}"] * (operand.dimension is not None) + ["the odd one"] * (
-            operand.odd and len(operands) > 1
-        )
+        marks = [] if operand.dimension is None else [f"dimension {operand.dimension}"]
+        if operand.odd and len(operands) > 1:
+            marks.append("the odd one")
         cells = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         lines.append(f"      {cells}{'  <- ' + ', '.join(marks) if marks else ''}".rstrip())
     return lines

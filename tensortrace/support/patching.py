@@ -33,7 +33,7 @@ def hide_frame(error: BaseException) -> None:
 
 
 @dataclass(eq=False)
-class _Layer:
+class _PatchedAttribute:
     """One patched attribute. A trace and a rehearsal may patch the same one, and end in either order."""
 
     owner: object
@@ -57,7 +57,7 @@ class _Layer:
             setattr(self.owner, self.name, self.before)
 
 
-_layers: list[_Layer] = []
+_layers: list[_PatchedAttribute] = []
 
 
 class Patches:
@@ -67,7 +67,7 @@ class Patches:
         self._undo: list[Callable[[], None]] = []
 
     def set(self, owner: object, name: str, value: object) -> None:
-        layer = _Layer(owner, name, vars(owner).get(name, _ABSENT), value)
+        layer = _PatchedAttribute(owner, name, vars(owner).get(name, _ABSENT), value)
         self._undo.append(layer.remove)
         _layers.append(layer)
         setattr(owner, name, value)

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 from tensortrace.support.quiet_compile import parse_quietly
-from tensortrace.syntax.flow import Flow
+from tensortrace.syntax.flow import ControlFlow
 from tensortrace.syntax.location import Location
 from tensortrace.syntax.outline import definitions_in
 from tensortrace.syntax.scopes import Scopes
@@ -38,7 +38,7 @@ class File:
         self.whole = self
         """For a piece, the file that it is part of."""
         self._pieces: dict[range, File] = {}
-        self._flows: dict[ast.AST, Flow] = {}
+        self._flows: dict[ast.AST, ControlFlow] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -141,11 +141,11 @@ class File:
     def scopes(self) -> Scopes:
         return Scopes(self.tree)
 
-    def flow(self, home: ast.AST) -> Flow:
+    def flow(self, home: ast.AST) -> ControlFlow:
         """Of a function, or of the module."""
         if home not in self._flows:
             try:
-                self._flows[home] = Flow(self.scopes, home)
+                self._flows[home] = ControlFlow(self.scopes, home)
             except RecursionError:
                 raise NoEdit from None
         return self._flows[home]

@@ -45,7 +45,7 @@ class Reach(NamedTuple):
     """Some path gets to the start, or the end, with no write on it."""
 
 
-class Flow:
+class ControlFlow:
     def __init__(self, scopes: Scopes, home: ast.AST) -> None:
         self._variable_of = scopes.variable_of
         self._graph = _Graph(scopes, home)

@@ -18,7 +18,7 @@ from tensortrace.syntax.sources import Sources
 from tensortrace.syntax.variables import Variables
 
 
-class _Site(Protocol):
+class _HasSource(Protocol):
     @property
     def location(self) -> Location | None: ...
 
@@ -30,7 +30,7 @@ class Ran(Protocol):
     """A recorded operation, as far as the source is concerned."""
 
     @property
-    def site(self) -> _Site: ...
+    def site(self) -> _HasSource: ...
 
 
 class Program:

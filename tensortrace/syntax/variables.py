@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import File, NoEdit, required
-from tensortrace.syntax.flow import Flow, Reach
+from tensortrace.syntax.flow import ControlFlow, Reach
 from tensortrace.syntax.imports import Imports, path_of
 from tensortrace.syntax.scopes import Variable
 from tensortrace.syntax.shelf import Shelf
@@ -103,7 +103,7 @@ class Variables:
             nodes, is_open = _flow_of(use).writes_before(use.node)
             writes = list(map(use.at, nodes))
             if is_open and is_global:
-                writes += self._in_other_cells(file, variable.name, Flow.last_writes, step=-1)
+                writes += self._in_other_cells(file, variable.name, ControlFlow.last_writes, step=-1)
             writes += self._deferred(file, variable, lambda part: part.writes)
         if is_global:
             writes += self._set_elsewhere(file, variable.name)
@@ -121,7 +121,7 @@ class Variables:
         nodes, is_open = _flow_of(write).reads_after(write.node)
         reads = list(map(write.at, nodes))
         if is_open and variable.owner is write.file.tree:
-            reads += self._in_other_cells(write.file, variable.name, Flow.first_reads, step=1)
+            reads += self._in_other_cells(write.file, variable.name, ControlFlow.first_reads, step=1)
         return reads + self._deferred(write.file, variable, lambda part: part.reads), is_open
 
     def _deferred(
@@ -132,7 +132,7 @@ class Variables:
         return [code for code, part in codes if _is_deferred(code, part)]
 
     def _in_other_cells(
-        self, file: File, name: str, search: Callable[[Flow, Variable], Reach], step: int
+        self, file: File, name: str, search: Callable[[ControlFlow, Variable], Reach], step: int
     ) -> Iterator[Code]:
         """The search goes round, since a cell that was run again now comes after the cells that it fed."""
         cells = self._shelf.sharing_globals(file)[::step]
@@ -198,7 +198,7 @@ class Variables:
         return False
 
 
-def _flow_of(code: Code) -> Flow:
+def _flow_of(code: Code) -> ControlFlow:
     return code.file.flow(code.file.scopes.runs_in(code.node))
 
 

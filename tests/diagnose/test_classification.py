@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import tensortrace
-from tensortrace.diagnose.engine.errors import ErrorKind, classify
+from tensortrace.lineage.errors import ErrorKind, classify
 from tensortrace.lineage.events import Failure
 from tensortrace.lineage.records import Op, Site
 

@@ -21,7 +21,7 @@ from tensortrace.capture.recorder.arguments import KEPT, LONGEST_SIZES, SEQUENCE
 from tensortrace.capture.recorder.op_flags import QUERY, OpFlags
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallNode, CallPoint
-from tensortrace.capture.watchers.tracker import Call, SilentChecks
+from tensortrace.capture.watchers.tracker import SilentChecks, WatchedCall
 from tensortrace.capture.watchers.training import TrainingWatchers
 from tensortrace.lineage.store.packing import OUTPUTS, Packed
 from tensortrace.support import internal_errors
@@ -168,7 +168,7 @@ class RecordingMode(TorchFunctionMode):
                 if flags.broadcasts
                 else flags.is_checked
             ):
-                self.checks.after(Call(op_id, flags, place, args, kwargs, results))
+                self.checks.after(WatchedCall(op_id, flags, place, args, kwargs, results))
         if op_id >= recorder.fold_at:
             recorder.fold_if_due(op_id)
 

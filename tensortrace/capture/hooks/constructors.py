@@ -31,7 +31,7 @@ _has_mode = torch._C._is_torch_function_mode_enabled
 _OWNER = re.compile(rb"(map\(\s*)?(\w+)\.\w+$")
 
 
-class _Observed:
+class _ObservedFunction:
     """Stands for a function of ``torch``. It pickles as the function, and outlives a stop harmlessly."""
 
     def __init__(self, name: str, function: Callable[..., Any], recorder: Recorder) -> None:
@@ -42,7 +42,7 @@ class _Observed:
         self.__wrapped__ = function
         # A method of its own, since calling on would add a frame and Dynamo cannot trace a property.
         call = observed(recorder, function, note, is_method=True)
-        self.__class__ = type(name, (_Observed,), {"__call__": call})
+        self.__class__ = type(name, (_ObservedFunction,), {"__call__": call})
 
     def __reduce__(self) -> Any:
         if isinstance(self.__wrapped__, BuiltinFunctionType):
@@ -89,7 +89,7 @@ def install(patches: Patches, recorder: Recorder) -> None:
     namespace, fallback = vars(torch), require(torch, "__getattr__")
     names = [n for n in namespace if n in _IMPORTERS or (n != "Tensor" and LEGACY_CONSTRUCTOR.fullmatch(n))]
     names = [name for name in names if not _intercept(recorder, name, namespace[name])]
-    stand_ins = {name: _Observed(name, namespace[name], recorder) for name in names}
+    stand_ins = {name: _ObservedFunction(name, namespace[name], recorder) for name in names}
     keys = list(map(_Key, names))
     originals = {id(key): namespace[str(key)] for key in keys}
     lookups: dict[tuple[int, int, int], tuple[CodeType, bool]] = {}

@@ -26,7 +26,7 @@ on_return: list[Callable[[FrameType], None]] = []
 """Called with the frame of the outermost compiled call, as it ends."""
 
 
-class _Calls(threading.local):
+class _CompiledCalls(threading.local):
     def __init__(self) -> None:
         self.lifted: list[list[Any]] = []
         """For each compiled call in progress, the modes that it took off."""
@@ -40,7 +40,7 @@ def install(patches: Patches) -> None:
 
 
 def _bracket(patches: Patches, eval_frame: ModuleType) -> None:
-    original, calls = require(eval_frame, _HOOK), _Calls()
+    original, calls = require(eval_frame, _HOOK), _CompiledCalls()
 
     @uncompiled
     def enter_or_leave(value: bool) -> Any:

@@ -107,9 +107,9 @@ def needs_redirect(dispatcher: FrameType) -> bool:
     )
 
 
-def _as_called(function: Any, caller: FrameType, args: Any, kwargs: dict[str, Any]) -> originals.Call:
+def _as_called(function: Any, caller: FrameType, args: Any, kwargs: dict[str, Any]) -> originals.PlainCall:
     if not originals.is_pytorchs(caller.f_globals):
-        return originals.own_call(function, caller) or originals.Call(function, args, kwargs)
+        return originals.own_call(function, caller) or originals.PlainCall(function, args, kwargs)
     original, code, missing = originals.operator_behind(function, caller), caller.f_code, list[str]()
     if caller.f_globals["__name__"] in _CALLERS:
         if code is getattr(original, "__code__", None):
@@ -118,7 +118,7 @@ def _as_called(function: Any, caller: FrameType, args: Any, kwargs: dict[str, An
             missing = [name for name in named if name not in kwargs]
         if not missing and originals.is_operator(function):
             complete[id(function)] = caller.f_globals
-    return originals.Call(original, args, kwargs | {name: caller.f_locals[name] for name in missing})
+    return originals.PlainCall(original, args, kwargs | {name: caller.f_locals[name] for name in missing})
 
 
 CODES = (handle_torch_function.__code__, _original.__code__, Redirect.__torch_function__.__code__)

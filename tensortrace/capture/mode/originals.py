@@ -33,7 +33,7 @@ _BUILT_IN: list[tuple[Mapping[str, Any], Mapping[str, Any]]] = [
 _by_module: dict[str, WeakValueDictionary[str, FunctionType]] = {}
 
 
-class Call(NamedTuple):
+class PlainCall(NamedTuple):
     function: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -112,7 +112,7 @@ def _functions_of(namespace: dict[str, Any]) -> Mapping[str, FunctionType]:
     return _by_module[module]
 
 
-def own_call(function: Any, caller: FrameType) -> Call | None:
+def own_call(function: Any, caller: FrameType) -> PlainCall | None:
     """For anybody else's function: the call that it was given itself.
 
     Untraced, an edited copy of PyTorch's code never takes the branch that hands the call on, so that branch
@@ -129,7 +129,7 @@ def own_call(function: Any, caller: FrameType) -> Call | None:
     values = [variables[name] for name in names]
     args = (*values[:positional], *(values[named] if has_args else ()))
     kwargs = dict(zip(names[positional:named], values[positional:named], strict=True))
-    return Call(function, args, {**kwargs, **values[-1]} if has_kwargs else kwargs)
+    return PlainCall(function, args, {**kwargs, **values[-1]} if has_kwargs else kwargs)
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,9 @@ from torch.optim import Optimizer
 
 from tensortrace.capture.postmortem import source_search
 from tensortrace.capture.postmortem.scene import Scene
+from tensortrace.capture.recorder import graphs
 from tensortrace.lineage import gradients
+from tensortrace.lineage.errors import Complaint, complaint_in
 from tensortrace.lineage.evidence import GraphEvidence, SavedTensor
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version, versions_in
@@ -21,27 +23,25 @@ from tensortrace.lineage.store.packing import GRAPH, LEAF, unpack_argument, unpa
 from tensortrace.syntax.assignments import added_to_list, targets_of
 from tensortrace.syntax.code import Code
 
-_MOST_NODES = 50_000
 _MOST_LISTED = 2_000
 _MOST_LOOKED_UP = 300
 _SWITCHES = {"no_grad", "inference_mode", "set_grad_enabled"}
 _TO_NUMBERS = ("item", "numpy", "tolist")
-_RAW = "_raw_saved_"
 
 
 def gather(scene: Scene) -> GraphEvidence | None:
-    message, op = str(scene.error), scene.op
-    if op.name in ("numpy", "array") and "requires grad" in message:
+    complaint, op = scene.complaint, scene.op
+    if op.name in ("numpy", "array") and complaint is Complaint.NUMPY_WITH_GRADIENT:
         return GraphEvidence(collected=_collected(scene))
-    if "nference tensor" in message:
+    if complaint is Complaint.INFERENCE_TENSOR:
         return GraphEvidence(switched_off=_switches(scene, [tensor.op for tensor in op.inputs]))
     if op.name not in families.BACKWARD or not op.args:
         return None
     roots = list(versions_in(op.args[0]))
-    if "does not require grad" in message:
+    if complaint is Complaint.NO_GRADIENT:
         return _without_gradient(scene, roots)
-    if "a second time" in message or "modified by an inplace operation" in message:
-        return _unusable_nodes(scene, roots, message)
+    if complaint in (Complaint.GRAPH_FREED, Complaint.SAVED_TENSOR_CHANGED):
+        return _unusable_nodes(scene, roots, str(scene.error))
     return GraphEvidence()
 
 
@@ -58,14 +58,14 @@ def _unusable_nodes(scene: Scene, roots: list[Version], message: str) -> GraphEv
     freed, overwritten = set[int](), list[tuple[int, SavedTensor]]()
     for node in _nodes(scene, roots):
         position = bisect_right(numbered, number := node._sequence_nr(), key=lambda pair: pair[0])
-        for slot, complaint in _complaints(node, may_recompute) if position < len(numbered) else ():
-            if "a second time" in complaint:
+        for slot, refusal in _refusals(node, may_recompute) if position < len(numbered) else ():
+            if complaint_in(refusal) is Complaint.GRAPH_FREED:
                 freed.add(numbered[position][1])
-            elif complaint.partition(" Hint:")[0] == message.partition(" Hint:")[0]:
+            elif refusal.partition(" Hint:")[0] == message.partition(" Hint:")[0]:
                 overwritten.append((number, SavedTensor(_saver(scene, node, numbered[position][1]), slot)))
     return GraphEvidence(
         _earlier_calls(scene),
-        tuple(sorted(freed)[:_MOST_LISTED]) if "a second time" in message else (),
+        tuple(sorted(freed)[:_MOST_LISTED]) if scene.complaint is Complaint.GRAPH_FREED else (),
         # The engine runs the newest node first.
         max(overwritten, key=lambda pair: pair[0])[1] if overwritten else None,
         _optimized(scene),
@@ -83,30 +83,22 @@ def _saver(scene: Scene, node: Any, op_id: int) -> int:
     return op_id
 
 
-def _nodes(scene: Scene, roots: list[Version]) -> Iterator[Any]:
+def _nodes(scene: Scene, roots: list[Version]) -> list[Any]:
     with torch._C.DisableTorchFunction():
-        queue: list[Any] = [tensor.grad_fn for tensor in map(scene.tensor, roots) if tensor is not None]
-    seen = set[Any]()
-    for node in queue:
-        if node is not None and node not in seen and len(seen) < _MOST_NODES:
-            seen.add(node)
-            queue += [following for following, _ in node.next_functions]
-            yield node
+        return graphs.nodes_behind(
+            tensor.grad_fn for tensor in map(scene.tensor, roots) if tensor is not None
+        )
 
 
-def _complaints(node: Any, may_recompute: bool) -> Iterator[tuple[str, str]]:
+def _refusals(node: Any, may_recompute: bool) -> Iterator[tuple[str, str]]:
     """Reading a saved tensor raises what ``backward`` did. One that has hooks is not read."""
-    for name in dir(type(node)):
-        if name.startswith(_RAW):
-            slot = name.removeprefix(_RAW)
-            try:
-                raw = getattr(node, name)
-                parts = raw if type(raw) is tuple else (raw,)
-                if not any(getattr(part, "unpack_hook", may_recompute) for part in parts):
-                    is_custom = isinstance(node, BackwardCFunction)
-                    getattr(node, "saved_tensors" if is_custom else f"_saved_{slot}")
-            except RuntimeError as error:
-                yield slot, str(error)
+    kind: type = type(node)
+    for slot in graphs.slots_of(kind):
+        try:
+            if not any(getattr(part, "unpack_hook", may_recompute) for part in graphs.packed_in(node, slot)):
+                getattr(node, "saved_tensors" if isinstance(node, BackwardCFunction) else f"_saved_{slot}")
+        except RuntimeError as error:
+            yield slot, str(error)
 
 
 def _earlier_calls(scene: Scene) -> tuple[int, ...]:

@@ -14,9 +14,10 @@ from tensortrace.capture.postmortem import nan_origin, source_search
 from tensortrace.capture.postmortem.datasets_in_reach import datasets_named
 from tensortrace.capture.postmortem.frame_values import attributes_of, locals_of
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.postmortem.tracebacks import Step
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
 from tensortrace.capture.recorder import metadata, read_values
 from tensortrace.capture.recorder.value_ranges import Offence, offence_between, offence_in
+from tensortrace.lineage.errors import Complaint
 from tensortrace.lineage.evidence import Limit, Tokenizer, ValueEvidence
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op, Version
@@ -30,10 +31,10 @@ _SMALLEST_POSITIVE = 1e-300
 
 def gather(scene: Scene, refused: tuple[Limit, Offence] | None) -> ValueEvidence | None:
     """``refused`` is what was read as the call failed, when its operands were sure to be alive."""
-    op, message = scene.op, str(scene.error)
+    op = scene.op
     if refused is None and op.name == "check" and op.inputs:
         refused = _refused_by_distribution(scene)
-    if refused is None and ("CUDA error" in message or "device-side assert" in message):
+    if refused is None and scene.complaint in (Complaint.DEVICE_ASSERT, Complaint.CUDA_ERROR):
         op, refused = _refused_on_gpu(scene)
     if refused is None:
         return None
@@ -46,7 +47,7 @@ def gather(scene: Scene, refused: tuple[Limit, Offence] | None) -> ValueEvidence
     return replace(found, tokenizer=_tokenizer(scene, limit)) if limit.use in ("row", "class") else found
 
 
-def checked_by_distribution(error: BaseException, steps: list[Step]) -> tuple[str, Any, Any] | None:
+def checked_by_distribution(error: BaseException, steps: list[TracebackEntry]) -> tuple[str, Any, Any] | None:
     """The name, the tensor and the constraint, if a distribution has refused a parameter or a sample."""
     given = locals_of(steps[-1].frame)
     owner, constraint = given.get("self"), given.get("constraint", given.get("support"))
@@ -151,7 +152,7 @@ def _was_given(scene: Scene, op: Op, value: str) -> bool:
     record = scene.recorder.store.records.get(op.id)
     if families.family(op.name) not in FILLING or type(record) is not tuple:
         return False
-    given = record[VALUES + 2 * (op.name == "setitem") :]
+    given = record[VALUES + 2 if op.name == "setitem" else VALUES :]
     return any(type(number) in (int, float) and number == float(value) for number in given)
 
 

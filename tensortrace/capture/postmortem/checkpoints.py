@@ -13,7 +13,7 @@ from torch.optim import Optimizer
 from tensortrace.capture.postmortem import non_tensors
 from tensortrace.capture.postmortem.frame_values import locals_of, named_values
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.postmortem.tracebacks import Step
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
 from tensortrace.capture.recorder import metadata
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.records import Location, Shape
@@ -24,7 +24,7 @@ _USED_AS_A_MODEL = re.compile(
 )
 
 
-def operands(error: BaseException, steps: Sequence[Step]) -> tuple[Any, ...] | None:
+def operands(error: BaseException, steps: Sequence[TracebackEntry]) -> tuple[Any, ...] | None:
     """If loading a state failed: a tensor of the model's and a saved one, and their key if they share it."""
     if not (loading := _loading(steps)):
         return () if _state_used_as_model(error, steps[-1]) is not None else None
@@ -73,7 +73,7 @@ def gather(scene: Scene) -> CheckpointEvidence | None:
     )
 
 
-def _loading(steps: Sequence[Step]) -> tuple[Any, Any] | None:
+def _loading(steps: Sequence[TracebackEntry]) -> tuple[Any, Any] | None:
     frame = steps[-1].frame
     if frame.f_code.co_qualname not in ("Module.load_state_dict", "Optimizer.load_state_dict"):
         return None
@@ -83,7 +83,7 @@ def _loading(steps: Sequence[Step]) -> tuple[Any, Any] | None:
     return given["self"], given["state_dict"]
 
 
-def _state_used_as_model(error: BaseException, step: Step) -> Any:
+def _state_used_as_model(error: BaseException, step: TracebackEntry) -> Any:
     found = _USED_AS_A_MODEL.search(str(error))
     if not found or (found[1] and not hasattr(nn.Module, found[1])):
         return None

@@ -9,13 +9,13 @@ from torch.utils.data import DataLoader, Dataset
 
 from tensortrace.capture.postmortem.frame_values import attributes_of, locals_of
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.postmortem.tracebacks import Step
-from tensortrace.capture.recorder.dataset_indices import Source, indices_in, underlying
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
+from tensortrace.capture.recorder.dataset_indices import SampleOrigin, indices_in, underlying
 
 _MOST_VISITED = 5_000
 
 
-def fetching(steps: Sequence[Step]) -> list[Source]:
+def fetching(steps: Sequence[TracebackEntry]) -> list[SampleOrigin]:
     """The samples of the batch that was being loaded."""
     for step in steps:
         if step.frame.f_code.co_qualname == "_MapDatasetFetcher.fetch":

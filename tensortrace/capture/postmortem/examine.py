@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from torch import nn
@@ -23,7 +24,7 @@ from tensortrace.capture.postmortem import (
 from tensortrace.capture.postmortem.frame_values import contents, locals_of, named_values
 from tensortrace.capture.postmortem.module_slots import held_by
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.postmortem.tracebacks import Step, causes_of, steps_within
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry, causes_of, steps_within
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.error_text import message_of, summary_of
 from tensortrace.capture.recorder.recorder import Recorder, marks_of
@@ -31,6 +32,7 @@ from tensortrace.capture.recorder.value_ranges import Offence
 from tensortrace.capture.source.module_paths import CALL_CODE
 from tensortrace.capture.source.notebook_cells import file_of
 from tensortrace.capture.source.user_code import is_user_code
+from tensortrace.lineage.errors import Complaint, complaint_in
 from tensortrace.lineage.events import Failure, ModuleSlot, NonTensor
 from tensortrace.lineage.evidence import Limit
 from tensortrace.lineage.history import History
@@ -106,6 +108,10 @@ class _Examination:
         ]
         self._modules: list[Any] = [value for value in selves if issubclass(type(value), nn.Module)]
 
+    @cached_property
+    def _complaint(self) -> Complaint | None:
+        return complaint_in(str(self._error))
+
     def failure(self) -> Failure | None:
         failed = [entry for entry in self._recorder.failures if entry.marks == self._marks[0]]
         loading = [
@@ -122,7 +128,7 @@ class _Examination:
         if op_ids and (inner := self._record_inside_backward(op_ids[0])) is not None:
             op_ids = [inner]
         # A function written in Python passes a None on, and fails as an operation.
-        is_mistyped = isinstance(self._error, TypeError) and "not NoneType" in str(self._error)
+        is_mistyped = isinstance(self._error, TypeError) and self._complaint is Complaint.NONE_GIVEN
         non_tensor = (
             None if op_ids and not is_mistyped else non_tensors.find_non_tensor(self._error, self._own)
         )
@@ -163,7 +169,7 @@ class _Examination:
                         found[name] = built
         return found
 
-    def _is_users(self, step: Step) -> bool:
+    def _is_users(self, step: TracebackEntry) -> bool:
         module = str(step.frame.f_globals.get("__name__"))
         return is_user_code(step.frame.f_code.co_filename, module, self._recorder.user_packages)
 
@@ -184,17 +190,17 @@ class _Examination:
             name = "check"
         elif last.frame.f_code is nn.Parameter.__new__.__code__:
             name, args = "Parameter", (locals_of(last.frame).get("data"),)
-        elif self._own and (lacking := python_checks.tensor_without_grad(self._error, self._own[-1])):
+        elif self._own and (lacking := python_checks.tensor_without_grad(self._complaint, self._own[-1])):
             name, args, named = "check", lacking[1:], {"test": lacking[0][-80:]}
         elif checked := bad_values.checked_by_distribution(self._error, self._steps):
             name, args, named = "check", checked[1:2], {"test": checked[0]}
-        elif "device-side assert" in str(self._error):
+        elif self._complaint is Complaint.DEVICE_ASSERT:
             name = "check"
-        elif refused := python_checks.refused_non_leaf(self._error, last):
+        elif refused := python_checks.refused_non_leaf(self._complaint, last):
             name, args = "check", refused
-        elif "values to unpack" in str(self._error) and (split := self._split_on(last)) is not None:
+        elif self._complaint is Complaint.UNPACKING and (split := self._split_on(last)) is not None:
             return split
-        elif non_tensor or (last.frame.f_code.co_name == "collate" and "equal size" in str(self._error)):
+        elif non_tensor or self._complaint is Complaint.UNEQUAL_SAMPLES:
             name = "check"
         else:
             is_einops = type(self._error).__name__ == "EinopsError"
@@ -211,7 +217,7 @@ class _Examination:
                 named.update({"weight": weights[0]} if weights else {})
         return self._record(name, args, named)
 
-    def _split_on(self, step: Step) -> int | None:
+    def _split_on(self, step: TracebackEntry) -> int | None:
         """The call that has just made too many or too few pieces for ``q, k, v = ...``."""
         ops, now = self._recorder.operations(), self._recorder.next_id()
         op = next(filter(None, map(ops.get, range(now, now - _LATEST, -1))), None)

@@ -51,7 +51,7 @@ def _can_make_one(op: Op, is_masked: bool) -> bool:
     if gradients.data_of(op) or op.role in ("preexisting", "opaque", "gap") or op.name.startswith("empty"):
         return True
     if name in ("std", "var", "mean") and inputs:
-        return _count(inputs[0]) <= _count(op.outputs[0]) * (name != "mean")
+        return _count(inputs[0]) <= (0 if name == "mean" else _count(op.outputs[0]))
     if name == "pow":
         return type(op.argument(1, "exponent")) is not int
     if name in _ATTENTION:

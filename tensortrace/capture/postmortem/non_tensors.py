@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from tensortrace.capture.postmortem.frame_values import contents, locals_of, named_values
-from tensortrace.capture.postmortem.tracebacks import Step
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
 from tensortrace.capture.recorder.arguments import describe
 from tensortrace.capture.recorder.dataset_indices import underlying
 from tensortrace.capture.source.notebook_cells import file_of
@@ -35,7 +35,7 @@ _MOST_DECORATORS = 4
 _GIVEN = re.compile(r"(?:not|got) \(?(list|tuple|NoneType|Image|\w+ImageFile)\b")
 
 
-def find_non_tensor(error: BaseException, own: Sequence[Step]) -> NonTensor | None:
+def find_non_tensor(error: BaseException, own: Sequence[TracebackEntry]) -> NonTensor | None:
     step = own[-1] if own and isinstance(error, TypeError | AttributeError) else None
     failed = step.code if step else None
     if step is None or failed is None or not (kind := _wrong_type(str(error), failed)):
@@ -85,7 +85,7 @@ def _described(value: Any) -> OtherArgument | None:
     return None
 
 
-def _attribute_assignment(name: str, step: Step) -> Location | None:
+def _attribute_assignment(name: str, step: TracebackEntry) -> Location | None:
     """``self.table`` is usually assigned in another method of the class."""
     method = definition_of(step.frame.f_code) if name.startswith("self.") else None
     owner = method.file.parents.get(method.node) if method else None
@@ -95,7 +95,7 @@ def _attribute_assignment(name: str, step: Step) -> Location | None:
     return None
 
 
-def _dataset_line(name: str, step: Step) -> Location | None:
+def _dataset_line(name: str, step: TracebackEntry) -> Location | None:
     """For a variable of ``for x, y in loader``: the line of the loader's dataset that gives that entry."""
     for loop in step.code.outward_in_scope() if step.code else ():
         targets = loop.at(loop.node.target).inside(ast.Tuple) if isinstance(loop.node, ast.For) else []
@@ -113,7 +113,7 @@ def _dataset_line(name: str, step: Step) -> Location | None:
 
 
 def assignment_of(
-    array: Any, step: Step, only: str = "", made_by: Callable[[Code], bool] | None = None
+    array: Any, step: TracebackEntry, only: str = "", made_by: Callable[[Code], bool] | None = None
 ) -> Location | None:
     """``only`` is the variable to look for, and ``made_by`` a test for one of its value's calls."""
     scope = definition_of(step.frame.f_code)
@@ -127,7 +127,7 @@ def assignment_of(
     return None
 
 
-def _returned_by(value: Code, step: Step) -> Code | None:
+def _returned_by(value: Code, step: TracebackEntry) -> Code | None:
     """For ``codes = extract(...)``: where a function of the same file turns a tensor into its result."""
     name = value.called if isinstance(getattr(value.node, "func", None), ast.Name) else ""
     function = step.frame.f_globals.get(name)
@@ -147,6 +147,6 @@ def _calls(code: Code, *names: str) -> bool:
     return any(call.called in names for call in code.inside(ast.Call))
 
 
-def _location(code: Code, step: Step) -> Location:
+def _location(code: Code, step: TracebackEntry) -> Location:
     """With the rest of a statement that goes on over several lines."""
     return replace(location_in(step.frame.f_code, code.node.lineno), function=code.location.function)

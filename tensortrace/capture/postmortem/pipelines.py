@@ -12,7 +12,7 @@ from tensortrace.capture.postmortem import source_search, uncollatable
 from tensortrace.capture.postmortem.datasets_in_reach import datasets_named, fetching
 from tensortrace.capture.postmortem.frame_values import attributes_of, locals_of
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.recorder.dataset_indices import Source
+from tensortrace.capture.recorder.dataset_indices import SampleOrigin
 from tensortrace.lineage.evidence import PipelineEvidence, Transform
 from tensortrace.lineage.history import History
 from tensortrace.lineage.records import Location, Op
@@ -60,7 +60,7 @@ def _running_compose(scene: Scene) -> tuple[Any, Any]:
     return None, None
 
 
-def _compose_behind(scene: Scene, samples: list[Source], behind: list[Op]) -> Any:
+def _compose_behind(scene: Scene, samples: list[SampleOrigin], behind: list[Op]) -> Any:
     """That of the batch's dataset, or else the only one in reach, if the records show that one ran."""
     datasets = [dataset for sample in samples[:1] for dataset in (sample.maker, sample.holder)]
     if not samples:
@@ -109,7 +109,7 @@ def _described(scene: Scene, step: Any, compose: Code | None, number: int) -> Tr
     return Transform(type(step).__name__, built.location if built else None, _size_of(step))
 
 
-def _files(samples: list[Source]) -> Iterator[tuple[int, str]]:
+def _files(samples: list[SampleOrigin]) -> Iterator[tuple[int, str]]:
     for sample in samples[:_MOST_FILES]:
         for held in attributes_of(sample.holder).values():
             if type(held) is list and type(sample.position) is int and 0 <= sample.position < len(held):

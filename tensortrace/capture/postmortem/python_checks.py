@@ -12,8 +12,9 @@ from torch import Size
 from torch.distributions import Distribution
 
 from tensortrace.capture.postmortem.frame_values import contents, locals_of, named_values
-from tensortrace.capture.postmortem.tracebacks import Step
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
 from tensortrace.capture.recorder import metadata
+from tensortrace.lineage.errors import Complaint, complaint_in
 
 _OPERATORS = {ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.MatMult: "matmul", ast.Pow: "pow"}
 _NEAREST = 3
@@ -23,7 +24,7 @@ _SPEAKS_OF_METADATA = re.compile(
 )
 
 
-def checked_tensors(error: BaseException, last: Step, is_users: bool) -> tuple[str, list[Any]]:
+def checked_tensors(error: BaseException, last: TracebackEntry, is_users: bool) -> tuple[str, list[Any]]:
     """The test that failed, and the tensors that it was about, if it was about any."""
     if (failed := last.code) is None:
         return "", []
@@ -35,7 +36,7 @@ def checked_tensors(error: BaseException, last: Step, is_users: bool) -> tuple[s
         test = next(
             (each.node.test for each in failed.outward_in_scope() if isinstance(each.node, ast.If)), None
         )
-    elif isinstance(statement, ast.Assign) and "values to unpack" in str(error):
+    elif isinstance(statement, ast.Assign) and complaint_in(str(error)) is Complaint.UNPACKING:
         test = statement.value
     if test is None:
         return "", []
@@ -60,7 +61,7 @@ def checked_tensors(error: BaseException, last: Step, is_users: bool) -> tuple[s
     return "", []
 
 
-def operation_on(step: Step) -> tuple[str, list[Any]]:
+def operation_on(step: TracebackEntry) -> tuple[str, list[Any]]:
     """The operator and the tensors of a line that failed unrecorded, as one in a gradient hook does."""
     if (failed := step.code) is None:
         return "", []
@@ -74,9 +75,9 @@ def operation_on(step: Step) -> tuple[str, list[Any]]:
     return name, list({id(value): value for _, value in found if metadata.is_tensor(value)}.values())
 
 
-def tensor_without_grad(error: BaseException, step: Step) -> tuple[str, Any] | None:
+def tensor_without_grad(complaint: Complaint | None, step: TracebackEntry) -> tuple[str, Any] | None:
     """On a line that failed on a None: a tensor whose ``.grad`` it reads, and that can have none."""
-    failed = step.code if "NoneType" in str(error) else None
+    failed = step.code if complaint in (Complaint.NONE_GIVEN, Complaint.NONE_USED) else None
     if failed is None:
         return None
     values = dict(named_values(failed, step.frame))
@@ -91,13 +92,13 @@ def tensor_without_grad(error: BaseException, step: Step) -> tuple[str, Any] | N
     return None
 
 
-def refused_non_leaf(error: BaseException, last: Step) -> list[Any]:
+def refused_non_leaf(complaint: Complaint | None, last: TracebackEntry) -> list[Any]:
     """The tensor that an optimizer would not take."""
-    is_refused = last.frame.f_code.co_name == "add_param_group" and "non-leaf" in str(error)
+    is_refused = last.frame.f_code.co_name == "add_param_group" and complaint is Complaint.NON_LEAF_OPTIMIZED
     return list(filter(metadata.is_tensor, [locals_of(last.frame).get("param")])) if is_refused else []
 
 
-def checked_by_library(error: BaseException, below: Sequence[Step]) -> list[Any]:
+def checked_by_library(error: BaseException, below: Sequence[TracebackEntry]) -> list[Any]:
     """The nearest tensor that a library was given, for a check that it makes on plain sizes."""
     if _SPEAKS_OF_METADATA.search(str(error)) or re.search(r"\b(height|width)\b", str(error)):
         for step in reversed(below[-_NEAREST:]):
@@ -109,7 +110,7 @@ def checked_by_library(error: BaseException, below: Sequence[Step]) -> list[Any]
     return []
 
 
-def given_to_compiled(steps: Sequence[Step]) -> list[Any] | None:
+def given_to_compiled(steps: Sequence[TracebackEntry]) -> list[Any] | None:
     """The tensors of the outermost compiled call, if the error came out of one."""
     for step in steps:
         code = step.frame.f_code

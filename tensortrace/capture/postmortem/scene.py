@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from tensortrace.capture.postmortem.frame_values import locals_of
-from tensortrace.capture.postmortem.tracebacks import Step
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.program_text import running
 from tensortrace.capture.source.running_code import code_at, file_for
 from tensortrace.capture.source.user_code import is_user_code
+from tensortrace.lineage.errors import complaint_in
 from tensortrace.lineage.records import Location, Version
 from tensortrace.lineage.store.packing import SITE, pack_version
 from tensortrace.syntax.code import Code
@@ -30,9 +31,15 @@ class Running(NamedTuple):
 
 class Scene:
     def __init__(
-        self, recorder: Recorder, error: BaseException, steps: Sequence[Step], own: Sequence[Step], op_id: int
+        self,
+        recorder: Recorder,
+        error: BaseException,
+        steps: Sequence[TracebackEntry],
+        own: Sequence[TracebackEntry],
+        op_id: int,
     ) -> None:
         self.recorder, self.error, self.steps, self.own = recorder, error, steps, own
+        self.complaint = complaint_in(str(error))
         self.ops = recorder.operations()
         self.op = self.ops[op_id]
 

@@ -17,7 +17,7 @@ from tensortrace.syntax.code import Code
 _DISPATCHER = "handle_torch_function"
 
 
-class Step(NamedTuple):
+class TracebackEntry(NamedTuple):
     """One frame of a traceback, at the instruction that raised."""
 
     frame: FrameType
@@ -29,11 +29,11 @@ class Step(NamedTuple):
         return code_at(self.frame.f_code, self.instruction)
 
 
-def steps_of(error: BaseException) -> list[Step]:
+def steps_of(error: BaseException) -> list[TracebackEntry]:
     return [_step(entry) for entry in _without_ours(error.__traceback__)]
 
 
-def steps_within(cause: BaseException, error: BaseException) -> list[Step]:
+def steps_within(cause: BaseException, error: BaseException) -> list[TracebackEntry]:
     """A cause's traceback begins where it was caught. The frames above that are in the error's."""
     inner, outer = steps_of(cause), steps_of(error)
     frames = [step.frame for step in outer]
@@ -41,11 +41,11 @@ def steps_within(cause: BaseException, error: BaseException) -> list[Step]:
     return outer[: frames.index(inner[0].frame)] + inner if is_inside else inner
 
 
-def _step(entry: TracebackType) -> Step:
+def _step(entry: TracebackType) -> TracebackEntry:
     frame, code = entry.tb_frame, entry.tb_frame.f_code
     if is_user_code(code.co_filename, str(frame.f_globals.get("__name__"))):
         code_text.note(code, frame.f_globals)
-    return Step(frame, entry.tb_lasti, code_text.line_of(code, entry.tb_lasti, entry.tb_lineno))
+    return TracebackEntry(frame, entry.tb_lasti, code_text.line_of(code, entry.tb_lasti, entry.tb_lineno))
 
 
 def causes_of(error: BaseException) -> Iterator[BaseException]:

@@ -14,8 +14,8 @@ import numpy
 from tensortrace.capture.postmortem import source_search
 from tensortrace.capture.postmortem.frame_values import attributes_of, locals_of
 from tensortrace.capture.postmortem.scene import Scene
-from tensortrace.capture.postmortem.tracebacks import Step
-from tensortrace.capture.recorder.dataset_indices import Source
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry
+from tensortrace.capture.recorder.dataset_indices import SampleOrigin
 from tensortrace.capture.source.sample_source import site_of_key
 from tensortrace.lineage.evidence import Uncollatable
 from tensortrace.lineage.records import Location
@@ -26,7 +26,7 @@ _REFUSAL = re.compile(r"batch must contain|NoneType|too many dimensions 'str'|in
 _COLLATORS = ("default_collate", "torch_default_data_collator", "__call__", "torch_call")
 
 
-def samples_refused(error: BaseException, steps: Sequence[Step]) -> list[Any]:
+def samples_refused(error: BaseException, steps: Sequence[TracebackEntry]) -> list[Any]:
     """What a library's collate function was given, if it failed on something that is no number."""
     if _REFUSAL.search(str(error)):
         for step in steps:
@@ -38,7 +38,7 @@ def samples_refused(error: BaseException, steps: Sequence[Step]) -> list[Any]:
     return []
 
 
-def find(scene: Scene, sources: list[Source], failing_key: str) -> Uncollatable | None:
+def find(scene: Scene, sources: list[SampleOrigin], failing_key: str) -> Uncollatable | None:
     samples, message = samples_refused(scene.error, scene.steps), str(scene.error)
     found = [
         (row, key, kind)
@@ -70,18 +70,18 @@ def _kind_of(value: Any, message: str) -> str:
     """What to call a value, if it is of the kind that the error names."""
     kind = type(value)
     if value is None:
-        return "None" * ("NoneType" in message)
+        return "None" if "NoneType" in message else ""
     if kind is str:
-        return "string" * ("'str'" in message)
+        return "string" if "'str'" in message else ""
     if kind is numpy.ndarray:
         what = "array of objects" if value.dtype.kind == "O" else "array of strings"
-        return what * (value.dtype.kind in "OSU" and message.endswith(f"found {value.dtype}"))
+        return what if value.dtype.kind in "OSU" and message.endswith(f"found {value.dtype}") else ""
     if not message.endswith(f"{kind.__qualname__}'>") or "NoneType" in message:
         return ""
     return "PIL Image" if kind.__module__.startswith("PIL.") else kind.__name__
 
 
-def _line_of(scene: Scene, source: Source, key: str, kind: str, is_in_all: bool) -> Location | None:
+def _line_of(scene: Scene, source: SampleOrigin, key: str, kind: str, is_in_all: bool) -> Location | None:
     """The line of the dataset's own method, or for a library's dataset the line that built it."""
     name = type(source.maker).__name__
     if kind == "None" and not key and (line := _returns_none(scene, name)):

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from tensortrace.capture.postmortem.frame_values import MISSING, evaluate, locals_of
-from tensortrace.capture.postmortem.tracebacks import Step, steps_of
+from tensortrace.capture.postmortem.tracebacks import TracebackEntry, steps_of
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.recorder import Recorder, marks_of
 
@@ -31,7 +31,7 @@ _OPERATORS = {
 }
 
 
-class _Call(NamedTuple):
+class _FailedCall(NamedTuple):
     name: str
     args: Sequence[Any]
     kwargs: dict[str, Any]
@@ -54,19 +54,19 @@ def record_failed_call(recorder: Recorder, error: BaseException) -> None:
         recorder.note_failure(error, call.name, place, recorder.pack(call.args, place), named)
 
 
-def _is_an_operator(step: Step) -> bool:
+def _is_an_operator(step: TracebackEntry) -> bool:
     code = step.frame.f_code
     is_public = not code.co_name.startswith("_") and "<" not in code.co_qualname
     return is_public and step.frame.f_globals.get("__name__") in _WRITTEN_IN_PYTHON
 
 
-def _call_into(step: Step) -> _Call:
+def _call_into(step: TracebackEntry) -> _FailedCall:
     code, given = step.frame.f_code, locals_of(step.frame)
     args = [given.get(name) for name in code.co_varnames[: code.co_argcount]]
-    return _Call(code.co_name, args, {})
+    return _FailedCall(code.co_name, args, {})
 
 
-def _call_on(step: Step) -> _Call | None:
+def _call_on(step: TracebackEntry) -> _FailedCall | None:
     scope = {**step.frame.f_globals, **locals_of(step.frame)}
     keywords: list[ast.keyword] = []
     operands: list[ast.expr]
@@ -86,7 +86,7 @@ def _call_on(step: Step) -> _Call | None:
     kwargs = {keyword.arg: _value(keyword.value, scope) for keyword in keywords if keyword.arg}
     if not name or any(value is MISSING for value in args):
         return None
-    return _Call(name, args, {key: value for key, value in kwargs.items() if value is not MISSING})
+    return _FailedCall(name, args, {key: value for key, value in kwargs.items() if value is not MISSING})
 
 
 def _value(node: ast.expr, scope: dict[str, Any]) -> Any:

@@ -19,7 +19,7 @@ from tensortrace.syntax.assignments import targets_in
 _DEEPEST = 16
 
 
-class Source(NamedTuple):
+class SampleOrigin(NamedTuple):
     maker: Any
     """The outermost dataset that builds the sample itself, and so decides its keys."""
     name: str
@@ -30,7 +30,7 @@ class Source(NamedTuple):
     """The dataset that holds it."""
 
 
-def underlying(dataset: Any, index: Any) -> Source:
+def underlying(dataset: Any, index: Any) -> SampleOrigin:
     maker, part = None, ""
     index = _plain_index(index)
     for _ in range(_DEEPEST):
@@ -47,7 +47,7 @@ def underlying(dataset: Any, index: Any) -> Source:
             dataset, index = inner
         else:
             break
-    return Source(dataset if maker is None else maker, type(dataset).__name__ + part, index, dataset)
+    return SampleOrigin(dataset if maker is None else maker, type(dataset).__name__ + part, index, dataset)
 
 
 def underlying_all(dataset: Any, indices: Sequence[Any]) -> tuple[list[str], list[int | str | None]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tensortrace.capture.shapes.flow import Flow, Operation, Output, Place, value_of
+from tensortrace.capture.shapes.flow import Flow, Operation, Output, RanPlace, value_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.shapes import Value
 
@@ -13,19 +13,19 @@ _MAKE_OBJECTS = ("__init__", "deepcopy", "state_dict", "load")
 class Calls:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._inside: dict[Place, dict[Operation, None]] = {}
-        self._outputs: dict[Place, list[Output]] = {}
+        self._inside: dict[RanPlace, dict[Operation, None]] = {}
+        self._outputs: dict[RanPlace, list[Output]] = {}
 
-    def inside(self, call: Place) -> dict[Operation, None]:
+    def inside(self, call: RanPlace) -> dict[Operation, None]:
         """An ordered set."""
         if call not in self._inside:
             self._inside[call] = dict.fromkeys(call.all_operations())
         return self._inside[call]
 
-    def error_of(self, call: Place) -> str:
+    def error_of(self, call: RanPlace) -> str:
         return next((operation.error for operation in self.inside(call) if operation.last == call.last), "")
 
-    def inputs_of(self, call: Place) -> tuple[Value, ...]:
+    def inputs_of(self, call: RanPlace) -> tuple[Value, ...]:
         """The tensors from outside that it used, in the order of use."""
         inside, found = self.inside(call), []
         seen: set[object] = set()
@@ -37,7 +37,7 @@ class Calls:
                 found.append(value_of(metas))
         return tuple(found)
 
-    def outputs_of(self, module_call: Place) -> list[Output]:
+    def outputs_of(self, module_call: RanPlace) -> list[Output]:
         """What its caller went on to use or return, or else what its last operation made."""
         if module_call not in self._outputs:
             made, outer = self._made_in(module_call), _module_around(module_call)
@@ -58,7 +58,7 @@ class Calls:
             self._outputs[module_call] = list(dict.fromkeys(states + found))
         return self._outputs[module_call]
 
-    def used_after(self, call: Place, within: Place | None) -> list[Output]:
+    def used_after(self, call: RanPlace, within: RanPlace | None) -> list[Output]:
         """What it made that was used outside it, and inside another call if one is given."""
         inside, around = self.inside(call), self.inside(within) if within else None
 
@@ -71,7 +71,7 @@ class Calls:
             if any(map(is_outside, output.operation.users.get(output.number, ())))
         ]
 
-    def results_of_library(self, call: Place) -> list[Output]:
+    def results_of_library(self, call: RanPlace) -> list[Output]:
         """A function may return anything, so only what it is known to have handed out counts."""
         operations = self.inside(call)
         if batch := [output for op in operations if op.role == "collate" for output in op.results]:
@@ -87,7 +87,7 @@ class Calls:
             and output.operation.name not in families.REPLACEMENTS
         ]
 
-    def _made_in(self, call: Place) -> list[Output]:
+    def _made_in(self, call: RanPlace) -> list[Output]:
         inside = self.inside(call)
         return [output for op in inside if not _updates_state(op, inside) for output in op.results]
 
@@ -114,5 +114,5 @@ def _metas_of(sources: set[Output | tuple[object, ...]]) -> set[tuple[object, ..
     }
 
 
-def _module_around(call: Place) -> Place | None:
+def _module_around(call: RanPlace) -> RanPlace | None:
     return next((place for place in call.outward() if place.is_module_call and place is not call), None)

@@ -49,7 +49,7 @@ class Input:
 class Operation:
     """Every run of one operator at one place."""
 
-    def __init__(self, place: Place, name: str, role: str, first: int) -> None:
+    def __init__(self, place: RanPlace, name: str, role: str, first: int) -> None:
         self.place, self.name, self.role, self.first, self.last = place, name, role, first, first
         self.error = ""
         self.outputs: dict[int, set[Packed]] = defaultdict(set)
@@ -63,14 +63,14 @@ class Operation:
         return [Output(self, number) for number in self.outputs]
 
 
-class Place:
+class RanPlace:
     """One expression of one function, reached through one stack."""
 
-    def __init__(self, point: CallPoint, parent: Place | None, is_users: bool) -> None:
+    def __init__(self, point: CallPoint, parent: RanPlace | None, is_users: bool) -> None:
         self.function: CodeInfo = point.context.function
         self.label: Label | None = point.context.label
         self.instruction, self.parent, self.is_users = point.instruction, parent, is_users
-        self.children: dict[object, Place] = {}
+        self.children: dict[object, RanPlace] = {}
         self.operations: dict[object, Operation] = {}
         self.last = -1
         """The id of the latest operation here or below. ``Flow.update`` keeps it."""
@@ -83,13 +83,13 @@ class Place:
     def is_module_call(self) -> bool:
         return self.code is CALL_CODE and self.label is not None
 
-    def outward(self) -> Iterator[Place]:
-        place: Place | None = self
+    def outward(self) -> Iterator[RanPlace]:
+        place: RanPlace | None = self
         while place:
             yield place
             place = place.parent
 
-    def inward(self) -> list[Place]:
+    def inward(self) -> list[RanPlace]:
         found = [self]
         for place in found:
             found += place.children.values()
@@ -108,11 +108,11 @@ class Flow:
         self, recorder: Recorder, ids: range, weights: Mapping[tuple[int, int], str] | None = None
     ) -> None:
         self.recorder, self._ids, self._weights = recorder, ids, weights or {}
-        self.places: list[Place] = []
+        self.places: list[RanPlace] = []
         self.held: set[Output] = set()
         """The outputs that the program still holds."""
-        self._roots: dict[object, Place] = {}
-        self._by_number: dict[int, Place | None] = {}
+        self._roots: dict[object, RanPlace] = {}
+        self._by_number: dict[int, RanPlace | None] = {}
         self._spans: dict[int, list[object]] = {}
 
     def update(self, living: list[Packed]) -> Flow:
@@ -133,7 +133,7 @@ class Flow:
         self.held = {Output(operation, number) for operation, number in makers if operation}
         return self
 
-    def place_of(self, point: CallPoint) -> Place | None:
+    def place_of(self, point: CallPoint) -> RanPlace | None:
         unknown: list[CallPoint] = []
         outer: CallPoint | None = point
         while outer and outer.number not in self._by_number:
@@ -146,7 +146,7 @@ class Flow:
             self._by_number[inner.number] = place
         return place
 
-    def _child(self, parent: Place | None, point: CallPoint) -> Place:
+    def _child(self, parent: RanPlace | None, point: CallPoint) -> RanPlace:
         code, siblings = point.context.code, parent.children if parent else self._roots
         if id(code) not in self._spans:
             self._spans[id(code)] = list(code.co_positions())
@@ -155,7 +155,7 @@ class Flow:
         if key not in siblings:
             module = point.context.function.module_name
             is_users = is_user_code(code.co_filename, module, self.recorder.user_packages)
-            siblings[key] = Place(point, parent, is_users)
+            siblings[key] = RanPlace(point, parent, is_users)
             self.places.append(siblings[key])
         return siblings[key]
 

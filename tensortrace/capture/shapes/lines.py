@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 
 from tensortrace.capture.shapes.calls import Calls
-from tensortrace.capture.shapes.flow import Flow, Output, Place
+from tensortrace.capture.shapes.flow import Flow, Output, RanPlace
 from tensortrace.capture.shapes.parameters import parameters_of
 from tensortrace.capture.source.code_text import codes_in
 from tensortrace.capture.source.notebook_cells import is_top_level
@@ -28,15 +28,15 @@ _LONGEST_NAME = 32
 _DEEPEST = 40
 
 
-class Run:
+class FunctionRun:
     """The places of one function, as called from one place."""
 
-    def __init__(self, places: list[Place]) -> None:
+    def __init__(self, places: list[RanPlace]) -> None:
         self.code: CodeType = places[0].code
         self.file, self.definition = file_for(self.code), definition_of(self.code)
         self.cell = places[0].function.cell
         self.last = max(place.last for place in places)
-        self.places: dict[Code, Place] = {}
+        self.places: dict[Code, RanPlace] = {}
         own = {id(code) for code in codes_in(self.code) if code.co_name in _COMPREHENSIONS}
         queue = sorted(places, key=lambda place: place.last)
         for place in queue:
@@ -53,25 +53,25 @@ class Run:
         return [result.node for result in self.definition.results] if self.definition else []
 
 
-def runs_among(places: Iterable[Place]) -> list[Run]:
+def runs_among(places: Iterable[RanPlace]) -> list[FunctionRun]:
     """Oldest first."""
     groups = defaultdict(list)
     for place in places:
         if place.is_users and place.code.co_name not in _COMPREHENSIONS:
             groups[place.parent, id(place.code)].append(place)
-    return sorted(map(Run, groups.values()), key=lambda run: run.last)
+    return sorted(map(FunctionRun, groups.values()), key=lambda run: run.last)
 
 
-class Lines:
+class LineResults:
     def __init__(self, flow: Flow) -> None:
         self._flow, self.calls = flow, Calls(flow)
-        self._results: dict[Place, Values] = {}
+        self._results: dict[RanPlace, Values] = {}
         self._depth = 0
 
-    def runs(self, is_wanted: Callable[[Place], bool]) -> list[Run]:
+    def runs(self, is_wanted: Callable[[RanPlace], bool]) -> list[FunctionRun]:
         return runs_among(filter(is_wanted, self._flow.places))
 
-    def of(self, runs: list[Run]) -> dict[int, Line]:
+    def of(self, runs: list[FunctionRun]) -> dict[int, Line]:
         """By number, for runs of one text. The lines have no source yet."""
         outcomes: dict[tuple[int, str], list[Outcome]] = defaultdict(list)
         for run in runs:
@@ -84,12 +84,12 @@ class Lines:
             for (number, function), all_ in outcomes.items()
         }
 
-    def of_module(self, call: Place) -> Values:
+    def of_module(self, call: RanPlace) -> Values:
         """The user's ``return`` gives the order, and also the results that nothing used."""
         returned = self._returned(runs_among(call.children.values()), "forward")
         return returned or _values(self.calls.outputs_of(call))
 
-    def _outcomes(self, run: Run) -> Iterator[tuple[int, Outcome]]:
+    def _outcomes(self, run: FunctionRun) -> Iterator[tuple[int, Outcome]]:
         if run.definition and isinstance(
             definition := run.definition.node, ast.FunctionDef | ast.AsyncFunctionDef
         ):
@@ -103,7 +103,7 @@ class Lines:
             error = self.calls.error_of(max(places, key=lambda place: place.last)) if places else ""
             yield head.end_lineno or head.lineno, Outcome(self._of_statement(run, statement), error)
 
-    def _of_statement(self, run: Run, statement: ast.stmt) -> Values:
+    def _of_statement(self, run: FunctionRun, statement: ast.stmt) -> Values:
         if isinstance(statement, ast.For):
             places = [run.at[node] for node in (statement, statement.iter) if node in run.at]
             operations = [op for place in places for op in self.calls.inside(place)]
@@ -123,7 +123,7 @@ class Lines:
         is_collection = isinstance(value, ast.Dict | ast.List | ast.Tuple)
         return parts if is_collection or len({part.name for part in parts}) == 1 else ()
 
-    def _of(self, run: Run, node: ast.expr) -> Values:
+    def _of(self, run: FunctionRun, node: ast.expr) -> Values:
         match node:
             case ast.Call(ast.Name(name)) if (
                 hasattr(builtins, name) and name not in _BUILTINS_THAT_GIVE_TENSORS
@@ -144,7 +144,7 @@ class Lines:
                 return tuple(v._replace(name=key) for key, part in named for v in part) if all(parts) else ()
         return ()
 
-    def _of_parts(self, run: Run, node: ast.AST) -> Values:
+    def _of_parts(self, run: FunctionRun, node: ast.AST) -> Values:
         """The outermost parts that made a tensor, each under its own text. A lone number is no news."""
         found: list[Value] = []
         for part in ast.iter_child_nodes(node):
@@ -155,7 +155,7 @@ class Lines:
                 found += [value._replace(name=_short_text(Code(run.file, part))) for value in values]
         return tuple(found)
 
-    def _of_variable(self, run: Run, node: ast.expr) -> Values:
+    def _of_variable(self, run: FunctionRun, node: ast.expr) -> Values:
         """Only if one statement, outside any loop or branch, surely gave the variable its value."""
         function = run.definition
         if not (function and isinstance(function.node, ast.FunctionDef) and isinstance(node, ast.Name)):
@@ -172,14 +172,14 @@ class Lines:
         is_in_order = place is None or not place.children
         return tuple(value for name, value in pairs if is_in_order and name is writes[0].node)
 
-    def _of_place(self, place: Place) -> Values:
+    def _of_place(self, place: RanPlace) -> Values:
         if place not in self._results and self._depth < _DEEPEST:
             self._depth += 1
             self._results[place] = self._result(place)
             self._depth -= 1
         return self._results.get(place, ())
 
-    def _result(self, place: Place) -> Values:
+    def _result(self, place: RanPlace) -> Values:
         if own := [operation for operation in place.operations.values() if operation.role != "collate"]:
             return _values(max(own, key=lambda operation: operation.last).results)
         children = sorted(place.children.values(), key=lambda child: child.last)
@@ -197,7 +197,7 @@ class Lines:
             return returned or (_values(self.calls.used_after(place, place.parent)) if may_be_tensor else ())
         return _values(self.calls.results_of_library(place))
 
-    def _returned(self, runs: list[Run], name: str | None = None) -> Values:
+    def _returned(self, runs: list[FunctionRun], name: str | None = None) -> Values:
         results = []
         for run in (run for run in runs if name in (None, run.code.co_name)):
             returns = run.returns()

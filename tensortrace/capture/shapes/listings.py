@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 from types import CodeType
 
-from tensortrace.capture.shapes.flow import Flow, Place
-from tensortrace.capture.shapes.lines import Lines, Run
+from tensortrace.capture.shapes.flow import Flow, RanPlace
+from tensortrace.capture.shapes.lines import FunctionRun, LineResults
 from tensortrace.capture.source.code_text import as_written, codes_in, lines_of
 from tensortrace.capture.source.notebook_cells import file_of, line_in_cell
 from tensortrace.capture.source.running_code import definition_of
@@ -24,7 +24,7 @@ def of_functions(flow: Flow, codes: Iterable[CodeType]) -> list[Listing]:
         places = [place for place in flow.places if id(place.code) in own]
         for place in places:
             place.is_users = True
-        lines = Lines(flow)
+        lines = LineResults(flow)
         runs = lines.runs(places.__contains__)
         definition, written = definition_of(code), as_written(code)
         if runs and lines_of(code):
@@ -39,9 +39,9 @@ def of_functions(flow: Flow, codes: Iterable[CodeType]) -> list[Listing]:
     return told or listings
 
 
-def of_files(flow: Flow, is_wanted: Callable[[Place], bool]) -> list[tuple[Run, Listing]]:
+def of_files(flow: Flow, is_wanted: Callable[[RanPlace], bool]) -> list[tuple[FunctionRun, Listing]]:
     """Each whole file or cell that has a line to show, with its latest run."""
-    lines, by_text = Lines(flow), defaultdict(list)
+    lines, by_text = LineResults(flow), defaultdict(list)
     for run in lines.runs(is_wanted):
         by_text[file_of(run.code), run.file.text].append(run)
     found = []

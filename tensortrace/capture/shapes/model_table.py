@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from tensortrace.capture.postmortem.module_slots import held_by
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.recorder import Recorder
-from tensortrace.capture.shapes.flow import Flow, Place
-from tensortrace.capture.shapes.lines import Lines
+from tensortrace.capture.shapes.flow import Flow, RanPlace
+from tensortrace.capture.shapes.lines import LineResults
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
 from tensortrace.lineage.shapes import Layer, ModelTable, Outcome, merged
@@ -66,7 +66,7 @@ def table_of(
 
 class _Builder:
     def __init__(self, flow: Flow, model: nn.Module) -> None:
-        self._flow, self._lines = flow, Lines(flow)
+        self._flow, self._lines = flow, LineResults(flow)
         self._modules = dict(model.named_modules(remove_duplicate=False))
         self._counted: set[int] = set()
 
@@ -81,7 +81,7 @@ class _Builder:
         size, remark = _size(module, is_shared)
         return Layer(name, type(module).__name__, (), Outcome(), size, remark, children) if children else None
 
-    def _calls_of(self, module: nn.Module, path: str) -> set[Place]:
+    def _calls_of(self, module: nn.Module, path: str) -> set[RanPlace]:
         """A call is known by the weights that it used. One with no weights is known while its place is."""
         kind, found = type(module).__name__, set()
         prefix = f".{path}." if path else "."
@@ -110,10 +110,10 @@ class _Builder:
         places = (self._flow.place_of(entry[1]) for entry in known if entry and entry[0]() is module)
         return {place for place in places if place and place.last >= 0}
 
-    def _layer(self, name: str, path: str, calls: list[Place]) -> Layer:
+    def _layer(self, name: str, path: str, calls: list[RanPlace]) -> Layer:
         known, module = self._lines.calls, self._modules.get(path)
         size, remark = _size(module, self._is_counted(module)) if module is not None else (0, "")
-        inner: dict[tuple[str, int], list[Place]] = defaultdict(list)
+        inner: dict[tuple[str, int], list[RanPlace]] = defaultdict(list)
         for call in reversed(calls):  # The latest call sets the order.
             times: Counter[str] = Counter()
             for child in sorted(_calls_below(call), key=lambda child: next(iter(known.inside(child))).first):
@@ -136,7 +136,7 @@ class _Builder:
         return self._counted.issuperset(map(id, _parameters(module)))
 
 
-def _calls_below(call: Place) -> list[Place]:
+def _calls_below(call: RanPlace) -> list[RanPlace]:
     found, queue = [], list(call.children.values())
     for place in queue:
         if not place.is_module_call:
@@ -183,7 +183,7 @@ def _count(tensor: Tensor) -> int:
     return 0 if shape is None else math.prod(size or 0 for size in shape)
 
 
-def _path(call: Place) -> str:
+def _path(call: RanPlace) -> str:
     return call.label.path if call.label else ""
 
 

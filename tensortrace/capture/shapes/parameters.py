@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping
 
-from tensortrace.capture.shapes.flow import Input, Place, value_of
+from tensortrace.capture.shapes.flow import Input, RanPlace, value_of
 from tensortrace.capture.source.names_used import is_method_call
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.shapes import Value
@@ -13,7 +13,7 @@ from tensortrace.syntax.assignments import writes_reaching
 from tensortrace.syntax.code import Code
 
 
-def parameters_of(function: Code, places: Mapping[Code, Place]) -> tuple[Value, ...]:
+def parameters_of(function: Code, places: Mapping[Code, RanPlace]) -> tuple[Value, ...]:
     given = function.node.args
     parameters = list(map(function.at, (*given.posonlyargs, *given.args, *given.kwonlyargs)))
     found: dict[Code, Value] = {}
@@ -25,7 +25,7 @@ def parameters_of(function: Code, places: Mapping[Code, Place]) -> tuple[Value, 
     return tuple(found[parameter] for parameter in parameters if parameter in found)
 
 
-def _operands(code: Code, place: Place) -> Iterator[tuple[ast.expr, Input]]:
+def _operands(code: Code, place: RanPlace) -> Iterator[tuple[ast.expr, Input]]:
     node = code.node
     if place.children:
         if isinstance(node, ast.Call) and len(node.args) == 1 and not node.keywords:
@@ -50,7 +50,7 @@ def _operands(code: Code, place: Place) -> Iterator[tuple[ast.expr, Input]]:
         yield from ((operand, inputs[n]) for n, operand in enumerate(written) if n in inputs)
 
 
-def _first_input_of_layer(call: Place) -> list[Input]:
+def _first_input_of_layer(call: RanPlace) -> list[Input]:
     """PyTorch's own layers start on their argument. Anybody else's may start on a weight."""
     if not all(child.is_module_call for child in call.children.values()) or len(call.children) > 1:
         return []

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from tensortrace.capture.recorder import graphs
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.capture.watchers import graphs, places
+from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.observations import Observation

@@ -12,9 +12,10 @@ from typing import Any
 
 from torch import Tensor
 
+from tensortrace.capture.recorder import graphs
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.capture.watchers import graphs, places
+from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.learning_faults import Fault, Steps, find_fault
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable, groups_of, parameters_of
 from tensortrace.lineage.events import Alert

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch._C import DisableTorchFunction
 
 from tensortrace.capture.postmortem.tracebacks import causes_of
+from tensortrace.capture.recorder import graphs
 from tensortrace.capture.recorder.recorder import Recorder
-from tensortrace.capture.watchers import graphs
 from tensortrace.lineage.events import Failure
 from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.operators import families

@@ -18,10 +18,10 @@ from typing import Any
 
 from torch import Tensor
 
-from tensortrace.capture.recorder import read_values
+from tensortrace.capture.recorder import graphs, read_values
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.capture.watchers import graphs, places
+from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.nonfinite_search import searching
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable, parameters_of
 from tensortrace.lineage.events import Alert
@@ -66,7 +66,7 @@ class _Loop:
 
 
 @dataclass(slots=True)
-class _Held:
+class _Account:
     """An account that waits for the proof that harm was done."""
 
     alert: Alert
@@ -85,7 +85,7 @@ class NonfiniteWatcher:
         self._reads: dict[object, int] = {}
         self._read_losses: dict[object, deque[float]] = {}
         self._stepped: weakref.ref[Any] | None = None
-        self.held: _Held | None = None
+        self.held: _Account | None = None
 
     def before_backward(self, place: CallPoint, loss: Tensor) -> None:
         if (loop := self._loops.get(key := places.line_key(place))) is None:
@@ -253,7 +253,7 @@ class NonfiniteWatcher:
     def _hold(self, place: CallPoint, loop: _Loop, seen: Sequence[Observation]) -> None:
         tensors = [each.tensor for each in seen if each.tensor]
         if tensors:
-            self.held = _Held(Alert("nonfinite", tensors[0].op, tensors[0], seen=tuple(seen)), loop, place)
+            self.held = _Account(Alert("nonfinite", tensors[0].op, tensors[0], seen=tuple(seen)), loop, place)
             self._recorder.store.pin(("nonfinite", threading.get_ident()), [tensor.op for tensor in tensors])
 
     def _report(self) -> None:

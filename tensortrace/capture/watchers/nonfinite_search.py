@@ -24,12 +24,12 @@ _OUR_CALLS = r"(tensortrace|torch)\b"
 
 
 @contextmanager
-def searching(recorder: Recorder) -> Iterator[Search]:
+def searching(recorder: Recorder) -> Iterator[NonfiniteSearch]:
     with read_values.unobserved(), torch._C._DisableAutocast(), own_warnings.ignored(module=_OUR_CALLS):
-        yield Search(recorder)
+        yield NonfiniteSearch(recorder)
 
 
-class Search:
+class NonfiniteSearch:
     def __init__(self, recorder: Recorder) -> None:
         self._ops, self._values = recorder.operations(), PastValues(recorder)
 

@@ -35,7 +35,7 @@ _KEEP_EVERY_ELEMENT = families.BROADCASTING | families.UNARY | families.CASTS | 
 _FOLDS = families.REDUCTIONS | families.POINTWISE_LOSSES | families.SAME_SHAPE_LOSSES | families.CLASS_LOSSES
 
 
-class Call(NamedTuple):
+class WatchedCall(NamedTuple):
     op: int
     flags: OpFlags
     place: CallPoint
@@ -66,7 +66,7 @@ class SilentChecks:
         self._meant: set[object] = set()
         """The lines whose result was later used in a way that shows it to be intended."""
 
-    def after(self, call: Call) -> None:
+    def after(self, call: WatchedCall) -> None:
         recorder = self._recorder
         record: Any = recorder.store.records[call.op]
         result, name = (call.op, 0, record[OUTPUTS][0]), families.family(call.flags.name)
@@ -84,7 +84,7 @@ class SilentChecks:
         if name == "diff" and result[2][1] == "uint8":
             self._check_differences(call, result)
 
-    def _check_nonfinite(self, call: Call, record: Any) -> None:
+    def _check_nonfinite(self, call: WatchedCall, record: Any) -> None:
         """The opt-in check. It reads every result, and waits for the device."""
         if "empty" in call.flags.name or call.flags.name == "grad":  # A gradient was made by backward.
             return
@@ -121,7 +121,7 @@ class SilentChecks:
             self._from_reported.add(call.op)
             self._recorder.mode.watchers.nonfinite.check_input(call.place, call.results[0])
 
-    def _check_broadcast(self, call: Call, name: str, operands: list[Packed], result: Packed) -> None:
+    def _check_broadcast(self, call: WatchedCall, name: str, operands: list[Packed], result: Packed) -> None:
         if len(operands) < 2 or not is_outer_product(operands[0][2][2], operands[1][2][2]):
             return
         alert, key = Alert("broadcast", call.op), _line_of(call.place, "broadcast")
@@ -134,7 +134,7 @@ class SilentChecks:
             stage: Any = "broadcast of an added axis" if intent == "added axis" else "broadcast"
             self._suspect(call, result, Suspicion(stage, alert, key, 2 * _HOPS))
 
-    def _check_truncation(self, call: Call, result: Packed) -> None:
+    def _check_truncation(self, call: WatchedCall, result: Packed) -> None:
         if not any(type(value) is float or metadata.is_tensor(value) for value in call.args[1:]):
             return
         written = call.args[1] if call.flags.name == "copy_" else call.args[-1]
@@ -148,7 +148,7 @@ class SilentChecks:
             if largest and not (result[2][1] == "uint8" and largest > 1):
                 self._report_unless_repaired(call, result, Alert("truncation", call.op), key)
 
-    def _check_wraparound(self, call: Call, result: Packed) -> None:
+    def _check_wraparound(self, call: WatchedCall, result: Packed) -> None:
         if len(call.args) != 2 or call.kwargs or not read_values.is_readable(call.results[0]):
             return
         subtrahend = call.args[call.flags.name != "rsub"]
@@ -163,7 +163,7 @@ class SilentChecks:
         ):
             self._report_unless_repaired(call, result, Alert("wraparound", call.op), key)
 
-    def _undoes_a_sum(self, call: Call) -> bool:
+    def _undoes_a_sum(self, call: WatchedCall) -> bool:
         """A sum of bytes that is later taken apart is modulo 256 on purpose. ``a + b - c`` is not."""
         records = self._recorder.store.records
         total, *taken = inputs_of(records[call.op])
@@ -174,7 +174,7 @@ class SilentChecks:
         is_one_formula = ops[total[0]].site.location == ops[call.op].site.location
         return not is_one_formula or any(version in terms for version in taken)
 
-    def _check_differences(self, call: Call, result: Packed) -> None:
+    def _check_differences(self, call: WatchedCall, result: Packed) -> None:
         key, named = _line_of(call.place, "wraparound"), call.kwargs or {}
         is_simple = (
             call.args
@@ -185,7 +185,7 @@ class SilentChecks:
         if is_simple and self._may_read(key) and read_values.steps_down(*call.args, **named):
             self._report_unless_repaired(call, result, Alert("wraparound", call.op), key)
 
-    def _follow(self, call: Call, name: str, inputs: list[Packed], result: Packed) -> None:
+    def _follow(self, call: WatchedCall, name: str, inputs: list[Packed], result: Packed) -> None:
         size, is_fold = _count(result), name in _FOLDS or name.endswith("_loss")
         suspicions = [found for version in inputs if (found := self._suspects.get(version[:2]))]
         for suspicion in suspicions:
@@ -215,7 +215,7 @@ class SilentChecks:
             self._follow_empty(call, result, Suspicion("from empty", alert, None))
 
     def _follow_broadcast(
-        self, call: Call, name: str, inputs: list[Packed], result: Packed, suspicion: Suspicion
+        self, call: WatchedCall, name: str, inputs: list[Packed], result: Packed, suspicion: Suspicion
     ) -> None:
         full = max(map(_count, inputs))
         # Meeting a tensor that really has the large shape shows that the broadcast was meant.
@@ -230,7 +230,7 @@ class SilentChecks:
         elif name in families.REDUCTIONS | families.MATRIX_PRODUCTS and 1 < _count(result) < full:
             self._forget(suspicion.key)  # Only a table is reduced by rows.
 
-    def _follow_empty(self, call: Call, result: Packed, suspicion: Suspicion) -> None:
+    def _follow_empty(self, call: WatchedCall, result: Packed, suspicion: Suspicion) -> None:
         key = _line_of(call.place, "empty")
         if call.flags.name == "mean" and _count(result) and suspicion.hops == _HOPS:
             kind = "nan"  # Known without a read, so it is found on an accelerator too.
@@ -254,7 +254,7 @@ class SilentChecks:
         else:
             self._suspect(call, result, suspicion)
 
-    def _suspect(self, call: Call, result: Packed, suspicion: Suspicion) -> None:
+    def _suspect(self, call: WatchedCall, result: Packed, suspicion: Suspicion) -> None:
         if len(self._suspects) > _MOST_SUSPECTS:
             self._suspects.clear()
         self._suspects[result[:2]] = suspicion
@@ -263,7 +263,7 @@ class SilentChecks:
     def _report(self, alert: Alert, key: object) -> None:
         self._recorder.note_alert(key, alert)
 
-    def _report_unless_repaired(self, call: Call, result: Packed, alert: Alert, key: object) -> None:
+    def _report_unless_repaired(self, call: WatchedCall, result: Packed, alert: Alert, key: object) -> None:
         self._report(alert, key)
         self._suspect(call, result, Suspicion("reported", alert, key))
 
@@ -301,6 +301,6 @@ def _count(version: Packed) -> int:
     return math.prod(size if size is not None else 1 for size in version[2][2] or ())
 
 
-def _arguments(call: Call) -> list[Any]:
+def _arguments(call: WatchedCall) -> list[Any]:
     given = [*call.args, *(call.kwargs or {}).values()]
     return [item for value in given for item in (value if type(value) in (list, tuple) else (value,))]

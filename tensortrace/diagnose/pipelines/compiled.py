@@ -5,9 +5,9 @@ from __future__ import annotations
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.errors import ErrorKind, kind_said
 from tensortrace.diagnose.engine.operand_names import name_of, row
 from tensortrace.diagnose.engine.trail import trail_without_history
+from tensortrace.lineage.errors import ErrorKind, kind_said
 from tensortrace.lineage.findings import Clue, Finding, Kind
 from tensortrace.lineage.records import Meta
 

@@ -47,7 +47,7 @@ def unexpected(data: object, wanted: str) -> Invalid:
     if isinstance(data, list):
         return Invalid(f"should be {wanted}, not a list of {len(data)}")
     shown = "an object" if isinstance(data, dict) else json.dumps(data)
-    return Invalid(f"should be {wanted}, not {shown[:40]}{'...' * (len(shown) > 40)}")
+    return Invalid(f"should be {wanted}, not {shown[:40]}{'...' if len(shown) > 40 else ''}")
 
 
 def scalar(wanted: str, accepts: Callable[[Any], object]) -> Codec:

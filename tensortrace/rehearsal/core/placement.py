@@ -23,14 +23,14 @@ _NO_DISPATCH = Tensor.__torch_dispatch__
 _storage_address = torch._C._storage_address  # type: ignore[attr-defined]
 
 
-class _Entry(NamedTuple):
+class _Placement(NamedTuple):
     place: int
     weak_pointer: Any
     size: int
     pinned: bool
 
 
-_table: dict[int, _Entry] = {}
+_table: dict[int, _Placement] = {}
 _next_sweep = _SMALLEST_SWEEP
 _lock = threading.RLock()
 
@@ -117,7 +117,7 @@ def put_storage(storage: UntypedStorage, place: int, *, pinned: bool = False) ->
         usage.seen.gpu_tensor |= place != HOST
         _drop(storage._cdata)
         if place != HOST or pinned:
-            _table[storage._cdata] = _Entry(place, storage._weak_ref(), storage.nbytes(), pinned)
+            _table[storage._cdata] = _Placement(place, storage._weak_ref(), storage.nbytes(), pinned)
         if len(_table) > _next_sweep:
             _sweep()
 

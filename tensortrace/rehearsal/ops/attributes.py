@@ -11,20 +11,20 @@ from tensortrace.rehearsal.core import gpus, placement
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.core.placement import place_of
 from tensortrace.rehearsal.ops import composites
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 
-Handler = Callable[[Call], Any]
+Handler = Callable[[RehearsedCall], Any]
 
 
-def _on_gpu(answer: Callable[[Call, int], Any]) -> Handler:
-    def handle(call: Call) -> Any:
+def _on_gpu(answer: Callable[[RehearsedCall, int], Any]) -> Handler:
+    def handle(call: RehearsedCall) -> Any:
         place = place_of(call.argument(0, "input"))
         return call.run() if place == HOST else answer(call, place)
 
     return handle
 
 
-def _numpy(call: Call, place: int) -> Any:
+def _numpy(call: RehearsedCall, place: int) -> Any:
     if call.name == "numpy" and call.kwargs.get("force"):
         return call.run().copy()
     raise TypeError(
@@ -33,31 +33,31 @@ def _numpy(call: Call, place: int) -> Any:
     )
 
 
-def _host_only(call: Call, place: int) -> Any:
+def _host_only(call: RehearsedCall, place: int) -> Any:
     raise TypeError(f"{call.name} is only implemented on CPU tensors")
 
 
-def _raw_memory(call: Call, place: int) -> Any:
+def _raw_memory(call: RehearsedCall, place: int) -> Any:
     raise gpus.not_imitated("handing GPU memory to another library")
 
 
-def _describe(call: Call, place: int) -> Any:
+def _describe(call: RehearsedCall, place: int) -> Any:
     return composites.enter(call)
 
 
-def _pickle(call: Call, place: int) -> Any:
+def _pickle(call: RehearsedCall, place: int) -> Any:
     """A wrapper is pickled with its device, and any other tensor with its storage's."""
     return composites.enter(call) if placement.is_wrapper(call.args[0]) else call.run()
 
 
-def _get_grad(call: Call) -> Any:
+def _get_grad(call: RehearsedCall) -> Any:
     grad = call.run()
     if grad is not None:  # Autograd made it in C++, out of the mode's sight.
         placement.put(grad, place_of(call.args[0]))
     return grad
 
 
-def _set_grad(call: Call) -> Any:
+def _set_grad(call: RehearsedCall) -> Any:
     owner, grad = call.args
     if isinstance(grad, torch.Tensor) and not grad.is_meta and place_of(grad) != place_of(owner):
         given, wanted = gpus.device_at(place_of(grad)), gpus.device_at(place_of(owner))
@@ -98,8 +98,8 @@ HANDLERS: dict[str, Handler] = {
     # These give no new tensor, and are called too often to be looked into.
     **dict.fromkeys(
         ("shape.get", "dtype.get", "ndim.get", "requires_grad.get", "size", "dim", "numel", "tolist"),
-        Call.run,
+        RehearsedCall.run,
     ),
     # The tensor takes the new data's storage, and with it the device.
-    "data.set": Call.run,
+    "data.set": RehearsedCall.run,
 }

@@ -11,7 +11,7 @@ from torch import Tensor
 from tensortrace.rehearsal.core import placement
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.ops import recurrent
-from tensortrace.rehearsal.ops.calls import Call, names
+from tensortrace.rehearsal.ops.calls import RehearsedCall, names
 
 # The lists of ATen/autocast_mode.h, with the C++ composites that end in one of their operators.
 LOWER_PRECISION = names(
@@ -59,7 +59,7 @@ def cpu_autocast_off() -> AbstractContextManager[Any]:
     )
 
 
-def cast(call: Call, place: int) -> Call:
+def cast(call: RehearsedCall, place: int) -> RehearsedCall:
     dtype = _dtype_for(call) if is_on() and call.kwargs.get("out") is None else None
     if dtype is None:
         return call
@@ -74,7 +74,7 @@ def cast(call: Call, place: int) -> Call:
     return call.with_tensors(convert)
 
 
-def cast_result(call: Call, result: Any) -> Any:
+def cast_result(call: RehearsedCall, result: Any) -> Any:
     if call.name not in _END_IN_A_PRODUCT or not is_on() or call.kwargs.get("out") is not None:
         return result
     if call.name == "linalg_matrix_power" and abs(call.argument(1, "n")) < 2:
@@ -83,7 +83,7 @@ def cast_result(call: Call, result: Any) -> Any:
     return result.to(dtype) if result.dtype == torch.float32 else result
 
 
-def _dtype_for(call: Call) -> torch.dtype | None:
+def _dtype_for(call: RehearsedCall) -> torch.dtype | None:
     if recurrent.uses_cudnn(call):
         return torch.float16  # Also under bfloat16 autocast.
     if call.name in LOWER_PRECISION:

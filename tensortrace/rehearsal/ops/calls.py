@@ -26,7 +26,7 @@ _SYMBOLS = {
 
 
 @dataclass(slots=True)
-class Call:
+class RehearsedCall:
     mode: TorchFunctionMode
     func: Callable[..., Any]
     name: str
@@ -64,13 +64,13 @@ class Call:
         named = zip((*binding.positional, *binding.keywords), given, strict=False) if binding else ()
         return [value for name, value in named if name in wanted and isinstance(value, Tensor)]
 
-    def with_argument(self, position: int, value: Any) -> Call:
+    def with_argument(self, position: int, value: Any) -> RehearsedCall:
         return replace(self, args=(*self.args[:position], value, *self.args[position + 1 :]))
 
-    def with_keywords(self, **changes: Any) -> Call:
+    def with_keywords(self, **changes: Any) -> RehearsedCall:
         return replace(self, kwargs=self.kwargs | changes)
 
-    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> Call:
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> RehearsedCall:
         kwargs = {keyword: map_tensors(change, value) for keyword, value in self.kwargs.items()}
         return replace(self, args=map_tensors(change, self.args), kwargs=kwargs)
 

@@ -10,7 +10,7 @@ import threading
 from types import FunctionType
 from typing import Any
 
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 
 _QUESTIONS = ("has_torch_function", "has_torch_function_unary", "has_torch_function_variadic")
 
@@ -22,12 +22,12 @@ class _Open(threading.local):
 _open = _Open()
 
 
-def can_enter(call: Call) -> bool:
+def can_enter(call: RehearsedCall) -> bool:
     # A method such as Tensor.unflatten calls its C++ twin, which comes back under the same name.
     return isinstance(call.func, FunctionType) and call.func is not _open.func
 
 
-def enter(call: Call) -> Any:
+def enter(call: RehearsedCall) -> Any:
     func = call.func
     if not isinstance(func, FunctionType):
         return call.run()

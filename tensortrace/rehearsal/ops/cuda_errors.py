@@ -7,10 +7,10 @@ from torch import Tensor
 from tensortrace.lineage.operators.families import RECURRENT
 from tensortrace.rehearsal.core.gpus import HOST, device_at
 from tensortrace.rehearsal.ops import recurrent
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.rehearsal.ops.kernel_table import DEVICE_CHECKS
 from tensortrace.rehearsal.ops.moves import type_name
-from tensortrace.rehearsal.ops.operands import Operand
+from tensortrace.rehearsal.ops.operands import PlacedOperand
 
 _SAME_DEVICE = "Expected all tensors to be on the same device, but"
 
@@ -51,7 +51,7 @@ def index_elsewhere(place: int) -> RuntimeError:
     )
 
 
-def mixed_devices(call: Call, operands: list[Operand]) -> RuntimeError:
+def mixed_devices(call: RehearsedCall, operands: list[PlacedOperand]) -> RuntimeError:
     name, first = call.family, operands[0]
     odd = next(operand for operand in operands if operand.place != first.place)
     here, there = device_at(first.place), device_at(odd.place)
@@ -88,7 +88,7 @@ def mixed_devices(call: Call, operands: list[Operand]) -> RuntimeError:
     return two_devices([operand.place for operand in operands])
 
 
-def _checking_wrapper(name: str, operands: list[Operand]) -> tuple[str, list[Operand]]:
+def _checking_wrapper(name: str, operands: list[PlacedOperand]) -> tuple[str, list[PlacedOperand]]:
     if name in _WRAPPERS:
         return _WRAPPERS[name], operands
     if name in _INNER:
@@ -121,7 +121,7 @@ def _product(name: str, left: Tensor, right: Tensor) -> tuple[str, str]:
     return ("__dot", "tensor") if left.dim() == 1 else ("_addmv_", "vec")
 
 
-def _from_wrapper(wrapper: str, operands: list[Operand]) -> RuntimeError:
+def _from_wrapper(wrapper: str, operands: list[PlacedOperand]) -> RuntimeError:
     odd = next(operand for operand in operands if operand.place != operands[0].place)
     return RuntimeError(
         f"{_SAME_DEVICE} got {odd.name} is on {device_at(odd.place)}, different from other tensors on "
@@ -129,7 +129,7 @@ def _from_wrapper(wrapper: str, operands: list[Operand]) -> RuntimeError:
     )
 
 
-def _convolution(given: Operand, odd: Operand) -> RuntimeError:
+def _convolution(given: PlacedOperand, odd: PlacedOperand) -> RuntimeError:
     if HOST not in (given.place, odd.place):
         return _from_wrapper("__cudnn_convolution", [given, odd])
     hint = " or input should be a MKLDNN tensor and weight is a dense tensor" if given.place == HOST else ""
@@ -139,7 +139,7 @@ def _convolution(given: Operand, odd: Operand) -> RuntimeError:
     )
 
 
-def _recurrent(call: Call, given: Operand, odd: Operand) -> RuntimeError:
+def _recurrent(call: RehearsedCall, given: PlacedOperand, odd: PlacedOperand) -> RuntimeError:
     role = "hidden" if any(odd.tensor is state for state in recurrent.states(call)) else "parameter"
     return RuntimeError(
         f"Input and {role} tensors are not at the same device, found input tensor at "

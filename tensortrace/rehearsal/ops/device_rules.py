@@ -14,9 +14,9 @@ from torch import Tensor
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.core.placement import place_of
 from tensortrace.rehearsal.ops import cuda_errors
-from tensortrace.rehearsal.ops.calls import Call, names
+from tensortrace.rehearsal.ops.calls import RehearsedCall, names
 from tensortrace.rehearsal.ops.kernel_table import DEVICE_CHECKS
-from tensortrace.rehearsal.ops.operands import Operand, is_builtin, operands_of
+from tensortrace.rehearsal.ops.operands import PlacedOperand, is_builtin, operands_of
 
 # These copy from their other operands, or read only a shape or a value. The first decides the place.
 _FOLLOW_THE_FIRST = names(
@@ -49,7 +49,7 @@ _REFUSE_CPU_SCALAR_AS = {
 _READ_ON_HOST = {"masked_fill": "value", "index_fill": "value"}
 
 
-def place_of_result(call: Call) -> int:
+def place_of_result(call: RehearsedCall) -> int:
     if call.name in ("getitem", "setitem", "index", "index_put", "index_put_"):
         return _indexing(call)
     on_host = set(map(id, call.host_operands()))
@@ -69,7 +69,7 @@ def place_of_result(call: Call) -> int:
     return common_place(call, operands)
 
 
-def _refuses_any_mix(call: Call) -> bool:
+def _refuses_any_mix(call: RehearsedCall) -> bool:
     if call.name == "einsum":  # It first gives all its operands the same number of dimensions.
         return any(tensor.dim() for tensor in call.tensors())
     # The operators of torch_nn are layers written in Python, with matrix products inside.
@@ -78,13 +78,13 @@ def _refuses_any_mix(call: Call) -> bool:
     )
 
 
-def _clamps_to_numbers(call: Call) -> bool:
+def _clamps_to_numbers(call: RehearsedCall) -> bool:
     """If one bound is a Python number, the other is read as a number too."""
     bounds = (call.argument(1, "min"), call.argument(2, "max"))
     return call.family == "clamp" and any(isinstance(bound, Number) for bound in bounds)
 
 
-def common_place(call: Call, operands: list[Operand]) -> int:
+def common_place(call: RehearsedCall, operands: list[PlacedOperand]) -> int:
     in_place = call.name != call.family or call.name.startswith("__i")
     binding = [
         operand
@@ -100,7 +100,7 @@ def common_place(call: Call, operands: list[Operand]) -> int:
     return binding[0].place if binding else HOST
 
 
-def _indexing(call: Call) -> int:
+def _indexing(call: RehearsedCall) -> int:
     indexed, index = call.args[0], call.argument(1, "indices")
     place = place_of(indexed)
     parts = index if isinstance(index, tuple) or call.name.startswith("index") else (index,)

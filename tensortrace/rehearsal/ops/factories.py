@@ -11,20 +11,20 @@ from torch.utils._device import DeviceContext, _device_constructors
 from tensortrace.rehearsal.core import gpus, placement, stand_ins
 from tensortrace.rehearsal.core.gpus import CPU, HOST
 from tensortrace.rehearsal.ops import generators
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.support.patching import Patches, require
 
 # These keep the device of a tensor that they are given, and may share memory with their data.
 _FROM_DATA = {"tensor", "as_tensor", "asarray"}
 
 
-def is_factory(call: Call) -> bool:
+def is_factory(call: RehearsedCall) -> bool:
     if call.kwargs.get("device") is not None or call.func in _device_constructors():
         return True
     return call.name == "normal" and (len(call.args) > 2 or "size" in call.kwargs)
 
 
-def create(call: Call) -> Any:
+def create(call: RehearsedCall) -> Any:
     data, named, out = _data(call), call.kwargs.get("device"), call.kwargs.get("out")
     if named is None and call.func in _device_constructors():
         named = _default_device()
@@ -51,7 +51,7 @@ def create(call: Call) -> Any:
     return result
 
 
-def _data(call: Call) -> Any:
+def _data(call: RehearsedCall) -> Any:
     if call.name in _FROM_DATA:
         return call.argument(0, "data", "obj")
     if call.name.startswith("sparse_"):

@@ -11,19 +11,19 @@ from tensortrace.rehearsal.core import gpus, placement
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.core.placement import place_of
 from tensortrace.rehearsal.ops import device_rules
-from tensortrace.rehearsal.ops.calls import Call
-from tensortrace.rehearsal.ops.operands import Operand
+from tensortrace.rehearsal.ops.calls import RehearsedCall
+from tensortrace.rehearsal.ops.operands import PlacedOperand
 from tensortrace.support.patching import Patches, require
 
 
-def takes_lists(call: Call) -> bool:
+def takes_lists(call: RehearsedCall) -> bool:
     return call.name.startswith(("_foreach_", "_fused_adam", "_fused_sgd"))
 
 
-def run_row_by_row(call: Call) -> Any:
+def run_row_by_row(call: RehearsedCall) -> Any:
     columns = [value for value in call.args if isinstance(value, list | tuple) and value]
     rows = [
-        [Operand("self", item, place_of(item)) for item in row if isinstance(item, Tensor)]
+        [PlacedOperand("self", item, place_of(item)) for item in row if isinstance(item, Tensor)]
         for row in zip(*columns, strict=False)
     ]
     places = [

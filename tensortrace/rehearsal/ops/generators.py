@@ -10,7 +10,7 @@ from torch import Tensor
 from tensortrace.rehearsal.core import gpus, stand_ins
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.core.placement import place_of
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.support.patching import Patches
 
 _RealGenerator: Any = torch._C.Generator
@@ -47,7 +47,7 @@ def _make_on_gpu(device: Any = "cpu") -> _GpuGenerator | None:
     return None if place == HOST else _GpuGenerator(gpus.device_at(place))
 
 
-def check(call: Call, place: int) -> None:
+def check(call: RehearsedCall, place: int) -> None:
     generator = call.kwargs.get("generator")
     if not isinstance(generator, _RealGenerator):
         return

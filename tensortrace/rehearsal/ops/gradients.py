@@ -18,7 +18,7 @@ from tensortrace.rehearsal.core import gpus, placement, usage
 from tensortrace.rehearsal.core.gpus import HOST
 from tensortrace.rehearsal.core.placement import place_of, tensors_in
 from tensortrace.rehearsal.ops import composites
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.support.patching import Patches, hide_frame, require
 
 _OUTPUT_PLACES = "tensortrace.output_places"
@@ -42,13 +42,13 @@ def _check_seeds(outputs: Any, seeds: Any) -> None:
             )
 
 
-def _backward(call: Call) -> Any:
+def _backward(call: RehearsedCall) -> Any:
     _check_seeds(call.argument(0, "tensors"), call.argument(1, "gradient", "grad_tensors"))
     usage.seen.backward = True
     return composites.enter(call)
 
 
-def _grad(call: Call) -> Any:
+def _grad(call: RehearsedCall) -> Any:
     _check_seeds(call.argument(0, "outputs"), call.argument(2, "grad_outputs"))
     grads = composites.enter(call)
     inputs = call.argument(1, "inputs")
@@ -62,7 +62,7 @@ def _grad(call: Call) -> Any:
     return grads
 
 
-def _register_hook(call: Call) -> Any:
+def _register_hook(call: RehearsedCall) -> Any:
     hook, place_now = call.argument(1, "hook"), place_of(call.args[0])
 
     @functools.wraps(hook)
@@ -76,7 +76,7 @@ def _register_hook(call: Call) -> Any:
     return call.func(call.args[0], placed_hook)
 
 
-HANDLERS: dict[str, Callable[[Call], Any]] = {
+HANDLERS: dict[str, Callable[[RehearsedCall], Any]] = {
     # Hooks, custom functions and checkpoints run the program's code, so the mode stays on.
     "backward": _backward,
     "grad": _grad,

@@ -7,27 +7,27 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.rehearsal.ops.dtype_names import HALVES, no_kernel, scalar_type_name
 from tensortrace.rehearsal.ops.kernel_table import RELEASE
 
 _ALIGNMENT = 8  # Of a head's size in half precision, for the memory-efficient attention kernel.
 
 
-def check(call: Call) -> None:
+def check(call: RehearsedCall) -> None:
     demand = _powers_of_two if call.name.startswith("fft_") else _DEMANDS.get(call.name)
     if demand is not None and not call.is_overridden():
         demand(call)
 
 
-def _parameters_match_input(call: Call) -> None:
+def _parameters_match_input(call: RehearsedCall) -> None:
     """The CPU normalises half precision with float32 parameters. On CUDA only batch norm does."""
     data, *parameters = call.tensors()
     if data.dtype in HALVES and data.numel() and any(other.dtype == torch.float32 for other in parameters):
         raise RuntimeError(f"expected scalar type {scalar_type_name(data.dtype)} but found Float")
 
 
-def _mask_matches_query(call: Call) -> None:
+def _mask_matches_query(call: RehearsedCall) -> None:
     """The memory-efficient kernel is chosen before the mask's dtype is looked at."""
     mask = call.argument(3, "attn_mask")
     inputs = [call.argument(position, name) for position, name in enumerate(("query", "key", "value"))]
@@ -51,7 +51,7 @@ def _mask_matches_query(call: Call) -> None:
         raise RuntimeError("invalid dtype for bias - should match query's dtype")
 
 
-def _powers_of_two(call: Call) -> None:
+def _powers_of_two(call: RehearsedCall) -> None:
     signal = call.argument(0, "input", "x", "a")
     if call.name.endswith("shift") or signal.dtype not in (torch.float16, torch.complex32):
         return
@@ -63,7 +63,7 @@ def _powers_of_two(call: Call) -> None:
         )
 
 
-def _transformed_sizes(call: Call, shape: Sequence[int]) -> list[int]:
+def _transformed_sizes(call: RehearsedCall, shape: Sequence[int]) -> list[int]:
     """Empty for arguments that PyTorch refuses in its own words."""
     asked, dims = call.argument(1, "n", "s"), call.argument(2, "dim", "axis")
     asked, dims = (
@@ -81,17 +81,17 @@ def _transformed_sizes(call: Call, shape: Sequence[int]) -> list[int]:
     return sizes
 
 
-def _gradients_can_be_unscaled(call: Call) -> None:
+def _gradients_can_be_unscaled(call: RehearsedCall) -> None:
     if any(gradient.dtype == torch.bfloat16 for gradient in call.argument(0, "self")):
         raise no_kernel("_amp_foreach_non_finite_check_and_unscale_cuda", torch.bfloat16)
 
 
-def _has_one_driver(call: Call) -> None:
+def _has_one_driver(call: RehearsedCall) -> None:
     if str(call.kwargs.get("driver") or "gels").lower() != "gels":
         raise RuntimeError("torch.linalg.lstsq: `driver` other than `gels` is not supported on CUDA")
 
 
-_DEMANDS: dict[str, Callable[[Call], None]] = {
+_DEMANDS: dict[str, Callable[[RehearsedCall], None]] = {
     **dict.fromkeys(
         ("layer_norm", "native_layer_norm", "group_norm", "native_group_norm"), _parameters_match_input
     ),

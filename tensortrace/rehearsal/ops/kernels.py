@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tensortrace.rehearsal.ops.autocast import LOWER_PRECISION
-from tensortrace.rehearsal.ops.calls import Call, map_tensors, names
+from tensortrace.rehearsal.ops.calls import RehearsedCall, map_tensors, names
 from tensortrace.rehearsal.ops.dtype_names import HALVES, no_kernel, scalar_type_name
 from tensortrace.rehearsal.ops.kernel_table import CPU_ONLY, CUDA_ONLY, NO_CUDA_KERNEL
 
@@ -37,7 +37,7 @@ _KERNEL_NAMES = {
 }
 
 
-def check_exists(call: Call) -> None:
+def check_exists(call: RehearsedCall) -> None:
     """The dispatcher looks for a kernel before anything looks at the operands."""
     reduces = call.name == "_sparse_mm" and call.argument(2, "reduce") is not None
     if (call.name in NO_CUDA_KERNEL or reduces) and not call.is_overridden():
@@ -46,7 +46,7 @@ def check_exists(call: Call) -> None:
         )
 
 
-def run(call: Call) -> Any:
+def run(call: RehearsedCall) -> Any:
     if _kernel_of(call) not in _OF_INTEREST:
         return call.run()
     if call.name == "scaled_dot_product_attention" and not torch.backends.cuda.math_sdp_enabled():
@@ -70,24 +70,24 @@ def run(call: Call) -> Any:
     return call.run()
 
 
-def _kernel_of(call: Call) -> str:
+def _kernel_of(call: RehearsedCall) -> str:
     if call.name == "max_pool1d_with_indices":  # It is pooled as an image of one row.
         return "max_pool2d"
     return call.family.removesuffix("_with_indices")
 
 
-def _is_listed(table: dict[str, set[str]], call: Call, dtype: torch.dtype) -> bool:
+def _is_listed(table: dict[str, set[str]], call: RehearsedCall, dtype: torch.dtype) -> bool:
     variants = [value for value in (*call.args, *call.kwargs.values()) if isinstance(value, str)]
     name = _kernel_of(call)
     keys = [name, *(f"{name}:{variant}" for variant in variants)]
     return any(str(dtype).removeprefix("torch.") in table.get(key, ()) for key in keys)
 
 
-def _writes(call: Call) -> bool:
+def _writes(call: RehearsedCall) -> bool:
     return call.name != call.family or call.kwargs.get("out") is not None
 
 
-def _reaches_a_kernel(call: Call, tensors: list[Tensor]) -> bool:
+def _reaches_a_kernel(call: RehearsedCall, tensors: list[Tensor]) -> bool:
     if call.is_overridden():
         return False
     if any(tensor.layout != torch.strided or tensor.is_nested or tensor.numel() == 0 for tensor in tensors):
@@ -126,7 +126,7 @@ def _no_kernel(name: str, tensors: list[Tensor]) -> RuntimeError:
     return no_kernel(_KERNEL_NAMES.get(name, f"{name}_cuda"), dtype)
 
 
-def _run_wider(call: Call, tensors: list[Tensor], dtype: torch.dtype) -> Any:
+def _run_wider(call: RehearsedCall, tensors: list[Tensor], dtype: torch.dtype) -> Any:
     """The CPU's own kernel is missing or slow. A GPU, too, accumulates half precision in float32."""
     if _writes(call) or any(tensor.is_floating_point() and tensor.dtype != dtype for tensor in tensors):
         return call.run()

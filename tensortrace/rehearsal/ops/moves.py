@@ -12,7 +12,7 @@ from torch import Tensor
 from tensortrace.rehearsal.core import gpus, placement
 from tensortrace.rehearsal.core.gpus import CPU, HOST
 from tensortrace.rehearsal.core.placement import place_of
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 
 
 def arrive(result: Tensor, source: Tensor, place: int) -> Tensor:
@@ -41,7 +41,7 @@ def type_name(tensor: Tensor) -> str:
     return name if place_of(tensor) == HOST else name.replace("torch.", "torch.cuda.", 1)
 
 
-def _to(call: Call) -> Any:
+def _to(call: RehearsedCall) -> Any:
     source, target = call.args[0], call.argument(1, "device", "tensor", "other")
     if isinstance(target, Tensor):
         return arrive(call.run(), source, place_of(target))
@@ -53,7 +53,7 @@ def _to(call: Call) -> Any:
     return arrive(call.run(), source, place)
 
 
-def _cuda(call: Call) -> Any:
+def _cuda(call: RehearsedCall) -> Any:
     source, target = call.args[0], call.argument(1, "device")
     place = gpus.place_named("cuda" if target is None else target)
     if place == HOST:
@@ -62,15 +62,15 @@ def _cuda(call: Call) -> Any:
     return arrive(source.to(CPU, memory_format=layout), source, place)
 
 
-def _cpu(call: Call) -> Any:
+def _cpu(call: RehearsedCall) -> Any:
     return arrive(call.run(), call.args[0], HOST)
 
 
-def _type_as(call: Call) -> Any:
+def _type_as(call: RehearsedCall) -> Any:
     return arrive(call.run(), call.args[0], place_of(call.argument(1, "other")))
 
 
-def _type(call: Call) -> Any:
+def _type(call: RehearsedCall) -> Any:
     source, target = call.args[0], call.argument(1, "dtype")
     if target is None:
         return type_name(source)
@@ -84,7 +84,7 @@ def _type(call: Call) -> Any:
     return arrive(source.type(target.replace(".cuda.", ".")), source, place)
 
 
-def _pin_memory(call: Call) -> Any:
+def _pin_memory(call: RehearsedCall) -> Any:
     source = call.args[0]
     if place_of(source) != HOST:
         raise RuntimeError(f"cannot pin '{type_name(source)}' only dense CPU tensors can be pinned")
@@ -95,13 +95,13 @@ def _pin_memory(call: Call) -> Any:
     return pinned
 
 
-def _device(call: Call) -> Any:
+def _device(call: RehearsedCall) -> Any:
     if len(call.args) == 1 and not call.kwargs:
         call = call.with_argument(0, gpus.as_device(call.args[0]))
     return call.run()
 
 
-def _parse_to(call: Call) -> Any:
+def _parse_to(call: RehearsedCall) -> Any:
     """How ``Module.to`` reads its arguments."""
     target = call.argument(0, "device", "tensor")
     if isinstance(target, Tensor):
@@ -112,7 +112,7 @@ def _parse_to(call: Call) -> Any:
     return (call if target is None else call.with_keywords(device=gpus.as_device(target))).run()
 
 
-HANDLERS: dict[str, Callable[[Call], Any]] = {
+HANDLERS: dict[str, Callable[[RehearsedCall], Any]] = {
     "to": _to,
     "cuda": _cuda,
     "cpu": _cpu,

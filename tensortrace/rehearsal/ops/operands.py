@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from tensortrace.rehearsal.core.placement import address_of, place_of, tensors_in
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 
 
-class Operand(NamedTuple):
+class PlacedOperand(NamedTuple):
     name: str
     tensor: Tensor
     place: int
@@ -22,16 +22,18 @@ def is_builtin(name: str) -> bool:
     return bool(_overloads(name))
 
 
-def operands_of(call: Call) -> list[Operand]:
+def operands_of(call: RehearsedCall) -> list[PlacedOperand]:
     given: list[tuple[int | str, Any]] = [*enumerate(call.args), *call.kwargs.items()]
-    found: list[Operand] = []
+    found: list[PlacedOperand] = []
     for slot, value in given:
         name = _tensor_parameter(call.name, "self" if slot == "input" else slot)
         if call.name in ("einsum", "meshgrid"):  # Python passes one by one what these take as a list.
             name = "tensors"
         if name is None and is_builtin(call.name) and slot != "input":
             continue
-        found += [Operand(name or str(slot), x, place_of(x)) for x in tensors_in((value,)) if _has_place(x)]
+        found += [
+            PlacedOperand(name or str(slot), x, place_of(x)) for x in tensors_in((value,)) if _has_place(x)
+        ]
     return found
 
 

@@ -17,7 +17,7 @@ from tensortrace.rehearsal.ops import (
     kernels,
     recurrent,
 )
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.rehearsal.ops.dtype_names import scalar_type_name
 
 # Which results stay on the host, though the operands are on a GPU.
@@ -30,7 +30,7 @@ _HOST_RESULT = {
 }
 
 
-def run(call: Call) -> Any:
+def run(call: RehearsedCall) -> Any:
     tensors = call.tensors()
     places = {place_of(tensor) for tensor in tensors}
     if places <= {HOST}:
@@ -58,7 +58,7 @@ def run(call: Call) -> Any:
     return result
 
 
-def _compute(call: Call) -> Any:
+def _compute(call: RehearsedCall) -> Any:
     kernel_demands.check(call)
     if not recurrent.uses_cudnn(call):
         return _on_cpu(call)
@@ -68,7 +68,7 @@ def _compute(call: Call) -> Any:
     return result
 
 
-def _on_cpu(call: Call) -> Any:
+def _on_cpu(call: RehearsedCall) -> Any:
     try:
         with autocast.cpu_autocast_off():
             return kernels.run(call)
@@ -78,7 +78,7 @@ def _on_cpu(call: Call) -> Any:
     raise gpus.not_imitated(f"{call.name}, which has no CPU kernel")
 
 
-def _check_host_operands(call: Call) -> None:
+def _check_host_operands(call: RehearsedCall) -> None:
     counts = next((tensor for tensor in call.host_operands() if place_of(tensor) != HOST), None)
     if counts is None:
         return

@@ -8,16 +8,16 @@ from typing import Any
 from torch import Tensor
 from torch.overrides import _get_overloaded_args
 
-from tensortrace.rehearsal.ops.calls import Call
+from tensortrace.rehearsal.ops.calls import RehearsedCall
 
 
-def are_among(call: Call, types: tuple[type, ...]) -> bool:
+def are_among(call: RehearsedCall, types: tuple[type, ...]) -> bool:
     if isinstance(call.func, FunctionType):  # These may come with no types.
         types = tuple(type(value) for value in _arguments(call) if hasattr(type(value), "__torch_function__"))
     return bool(types) and not all(issubclass(kind, Tensor) for kind in types)
 
 
-def hand_over(call: Call) -> Any:
+def hand_over(call: RehearsedCall) -> Any:
     """Give the call to the class, with the mode on."""
     if not isinstance(call.func, FunctionType):
         return NotImplemented  # PyTorch then does that.
@@ -31,6 +31,6 @@ def hand_over(call: Call) -> Any:
     return call.run()  # PyTorch has the words for a call that no class takes.
 
 
-def _arguments(call: Call) -> list[Any]:
+def _arguments(call: RehearsedCall) -> list[Any]:
     given = (*call.args, *call.kwargs.values())
     return [item for value in given for item in (value if type(value) in (list, tuple) else (value,))]

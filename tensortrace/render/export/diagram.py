@@ -43,7 +43,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Step:
+class OpBox:
     """An operation. ``inputs`` names only the tensors that are in the diagram."""
 
     node: str
@@ -68,7 +68,7 @@ class Diagram:
     """The finding in full, or else the title."""
     kind: str
     caption: str
-    steps: tuple[Step, ...]
+    steps: tuple[OpBox, ...]
 
     def links(self) -> list[tuple[str, str, bool]]:
         """Each edge's two nodes, and whether it lies on the finding's path."""
@@ -107,7 +107,7 @@ def build_diagram(history: History, focus: Focus, limit: int = sys.maxsize) -> D
 
 def _steps(
     ops: dict[int, Op], finding: Finding | None, tensor: Version | None, shorten: Callable[[str], str]
-) -> tuple[Step, ...]:
+) -> tuple[OpBox, ...]:
     def label(text: str) -> str:
         return one_line(shorten(text), _NAME_LENGTH)
 
@@ -136,7 +136,7 @@ def _steps(
         )
         location = op.site.location
         steps.append(
-            Step(
+            OpBox(
                 node=op.node,
                 name=label(f"… {op.skipped:,}+ operations" if op.role == "gap" else op.name),
                 detail=label(_detail(op, len(outputs))),

@@ -16,7 +16,7 @@ from tensortrace.render.export.diagram import (
     PATH_FILL,
     PLAIN_COLOUR,
     Diagram,
-    Step,
+    OpBox,
     build_diagram,
 )
 from tensortrace.render.export.figure_canvas import INK, Sheet, own_settings
@@ -114,7 +114,7 @@ def _write_steps(sheet: Sheet, diagram: Diagram, lines: Sequence[float], left: f
                 )
 
 
-def _write_operation(sheet: Sheet, step: Step, left: float, line: float) -> None:
+def _write_operation(sheet: Sheet, step: OpBox, left: float, line: float) -> None:
     after_name = sheet.write(left, line, step.name, bold=True)
     sheet.write(after_name + 2, line, step.detail, PLAIN_COLOUR)
     source = f"{step.place}  {step.source}".strip()

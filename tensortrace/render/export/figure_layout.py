@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import count
 
-from tensortrace.render.export.diagram import Step
+from tensortrace.render.export.diagram import OpBox
 
 
-def assign_lanes(steps: Sequence[Step]) -> list[int]:
+def assign_lanes(steps: Sequence[OpBox]) -> list[int]:
     """Each step's lane, which stays its own until the last step that uses its results."""
     last_use = {node: row for row, step in enumerate(steps) for node in step.inputs}
     made_in: dict[str, int] = {}

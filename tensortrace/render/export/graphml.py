@@ -30,7 +30,7 @@ _TYPES = {bool: "boolean", int: "long", float: "double"}
 
 
 def graphml(history: History, focus: Focus) -> bytes:
-    part, attributes, file = select(history, focus), _Attributes(), io.BytesIO()
+    part, attributes, file = select(history, focus), _Keys(), io.BytesIO()
     about = {**part.about, "findings": "\n\n".join(finding.text for finding in part.findings)}
     file.write(f'<graph edgedefault="directed">\n{attributes.data("graph", about)}\n'.encode())
     for element in _elements(part, focus if isinstance(focus, Version) else None, attributes):
@@ -40,7 +40,7 @@ def graphml(history: History, focus: Focus) -> bytes:
     return file.getvalue()
 
 
-class _Attributes:
+class _Keys:
     """Writes attributes, and notes the keys that the file has to declare for them."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class _Attributes:
         return printable(self._shorten(value)) if isinstance(value, str) else value
 
 
-def _elements(part: History, tensor: Version | None, attributes: _Attributes) -> Iterator[str]:
+def _elements(part: History, tensor: Version | None, attributes: _Keys) -> Iterator[str]:
     wanted = None
     if tensor is not None:  # Results that nothing used did not lead to it.
         wanted = {tensor.node}

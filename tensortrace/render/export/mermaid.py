@@ -30,9 +30,9 @@ def mermaid(history: History, focus: Focus) -> str:
 def _flowchart(diagram: Diagram) -> str:
     lines = [f"title[{_label([diagram.title, diagram.caption])}]:::heading"]
     for step in diagram.steps:
-        lines.append(f"{step.node}[{_label(step.lines)}]{':::fault' * step.on_path}")
+        lines.append(f"{step.node}[{_label(step.lines)}]{':::fault' if step.on_path else ''}")
         lines += [
-            f"{_name(result.node)}({_label(result.lines)}){':::fault' * result.on_path}"
+            f"{_name(result.node)}({_label(result.lines)}){':::fault' if result.on_path else ''}"
             for result in step.results
         ]
     lines += [

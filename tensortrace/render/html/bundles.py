@@ -9,6 +9,7 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History
 from tensortrace.render.html.card import finding_card, graph_card
 from tensortrace.render.html.viewer_input import excerpt, view, with_overview
+from tensortrace.support.words import counted
 
 MIME_TYPE = "application/vnd.tensortrace+json"
 
@@ -32,7 +33,7 @@ def graph_bundle(history: History, ended_by: BaseException | None = None) -> dic
     if ended_by is not None:
         history = replace(history, about={**history.about, "ended_by": type(ended_by).__name__})
     total = len(history.ops)
-    summary = f"tensortrace: {total:,} operation{'s' * (total != 1)} recorded"
+    summary = f"tensortrace: {counted(total, 'operation')} recorded"
     if not total:
         return {"text/plain": summary}
     newest = excerpt(history, None, GRAPH_BUDGET)

@@ -16,7 +16,7 @@ from tensortrace.render.html.card import finding_card, graph_card
 from tensortrace.render.html.overview import latest_pass
 from tensortrace.render.html.viewer_assets import script
 from tensortrace.render.html.viewer_input import excerpt, only, view, with_overview
-from tensortrace.render.html.viewer_search import Search
+from tensortrace.render.html.viewer_search import ViewerSearch
 from tensortrace.render.selection import Focus
 
 # A finding draws only its path at first. Any other view draws all that it is sent.
@@ -43,7 +43,7 @@ class Inspector(anywidget.AnyWidget):
     ) -> None:
         self._history = history
         self._statistics = statistics
-        self._search = Search(history)
+        self._search = ViewerSearch(history)
         self._findings = list(history.findings)
         if focus is None and self._findings:
             focus = self._findings[-1]

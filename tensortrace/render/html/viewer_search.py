@@ -16,7 +16,7 @@ _NODE = re.compile(r"op\d+|t\d+\.\d+")
 _WEIGHT = re.compile(r"\.(weight|bias|running_mean|running_var)$")
 
 
-class Search:
+class ViewerSearch:
     def __init__(self, history: History) -> None:
         self._ops = history.ops
 

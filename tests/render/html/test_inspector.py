@@ -13,7 +13,7 @@ from tensortrace.lineage.file.format import from_document
 from tensortrace.lineage.history import History
 from tensortrace.render.html.bundles import MIME_TYPE
 from tensortrace.render.html.inspector import Inspector
-from tensortrace.render.html.viewer_search import Search
+from tensortrace.render.html.viewer_search import ViewerSearch
 
 
 def opened(history, focus=None):
@@ -61,7 +61,7 @@ def test_the_first_view_of_a_large_trace_is_small():
     [("FROM_numpy", [4]), ("cuda int64", [2**40]), ("float64", [2**40, 9]), ("t4.0", [9, 4]), ("absent", [])],
 )
 def test_search_finds_the_newest_matches(query, found):
-    assert Search(every_field()).best(query, 2) == found
+    assert ViewerSearch(every_field()).best(query, 2) == found
 
 
 def test_weights_push_no_layer_out_of_the_first_view():

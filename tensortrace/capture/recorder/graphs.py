@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.nn import Parameter
 
 _MOST_NODES = 50_000
+_PACKED = "_raw_saved_"
 
 
 def nodes_behind(roots: Iterable[Any], after: int = -1, met: set[Any] | None = None) -> list[Any]:
     """Nearest first. It leaves out nodes up to the sequence number ``after``, and those ``met`` before."""
     seen = set() if met is None else met
-    nodes = [root for root in roots if root is not None and root not in seen]
+    nodes = [root for root in dict.fromkeys(roots) if root is not None and root not in seen]
     seen.update(nodes)
     for node in nodes:
         for older, _ in node.next_functions if len(nodes) < _MOST_NODES else ():
@@ -36,19 +37,25 @@ def leaves_of(nodes: Iterable[Any]) -> list[Tensor]:
 def saved_by(node: Any) -> Iterator[Tensor]:
     """What a node keeps for backward. Nothing is unpacked, since that would run the program's hooks."""
     kind: type = type(node)
-    for name in _saved_names(kind):
+    for slot in slots_of(kind):
         try:
-            slots = getattr(node, name)
+            parts = packed_in(node, slot)
         except RuntimeError:  # Backward has freed it.
             continue
-        for slot in slots if type(slots) is tuple else (slots,):
-            if isinstance(data := getattr(slot, "data", None), Tensor):
+        for part in parts:
+            if isinstance(data := getattr(part, "data", None), Tensor):
                 yield data
 
 
 @cache
-def _saved_names(kind: type) -> tuple[str, ...]:
-    return tuple(name for name in dir(kind) if name.startswith("_raw_saved_"))
+def slots_of(kind: type) -> tuple[str, ...]:
+    """The names under which a class of nodes saves tensors."""
+    return tuple(name.removeprefix(_PACKED) for name in dir(kind) if name.startswith(_PACKED))
+
+
+def packed_in(node: Any, slot: str) -> tuple[Any, ...]:
+    packed = getattr(node, _PACKED + slot)
+    return packed if type(packed) is tuple else (packed,)
 
 
 def node_of(tensor: Tensor) -> Any:

@@ -1,4 +1,4 @@
-"""Turns an exception into one kind of error, or none. Only that kind's rules run."""
+"""Turns an exception into one kind of error, or none. Capture and diagnosis both go by it."""
 
 from __future__ import annotations
 
@@ -29,6 +29,28 @@ class ErrorKind(Enum):
     DEVICE = auto()
     DTYPE = auto()
     SHAPE = auto()
+
+
+class Complaint(Enum):
+    """The errors that have evidence or rules of their own. Each value is the pattern of its message."""
+
+    SAVED_TENSOR_CHANGED = r"modified by an inplace operation"
+    GRAPH_FREED = r"through the graph a second time"
+    NO_GRADIENT = r"does not require grad"
+    INFERENCE_TENSOR = r"[Ii]nference tensor"
+    NUMPY_WITH_GRADIENT = r"numpy\(\) on Tensor that requires grad"
+    NON_LEAF_OPTIMIZED = r"optimize a non-leaf"
+    DEVICE_ASSERT = r"device-side assert"
+    CUDA_ERROR = r"CUDA error"
+    UNPACKING = r"values to unpack"
+    UNEQUAL_SAMPLES = r"in list of batch should be of equal size"
+    NONE_GIVEN = r"not NoneType"
+    NONE_USED = r"NoneType"
+
+
+def complaint_in(message: str) -> Complaint | None:
+    """The first that matches."""
+    return next((complaint for complaint in Complaint if re.search(complaint.value, message)), None)
 
 
 _EXCEPTIONS = {"AssertionError", "AttributeError", "IndexError", "RuntimeError", "TypeError", "ValueError"}
