@@ -154,6 +154,24 @@ def test_a_training_run_opens_on_the_model_with_its_skips(show, unet):
     expect(box(page, "SGD.step").first).to_be_attached()
 
 
+def test_the_viewer_shows_the_names_that_python_sends(show):
+    table = torch.ones(2)
+    with tensortrace.trace() as trace:
+        doubled = table + table
+    assert titles(show(trace, doubled)) == ["table", "doubled = add"]
+
+
+def test_a_trace_that_was_saved_without_names_still_shows_variables_and_weights(show, unet, tmp_path):
+    page = show(unet)
+    saved = tmp_path / "trace.html"
+    assert r"\"names\":[[" in saved.read_text()
+    saved.write_text(saved.read_text().replace(r"\"names\":[[", r"\"unknown\":[["))
+    page.reload()
+    assert {"images = randn", "x1 = first"} <= set(titles(page))
+    box(page, "head").get_by_role("button", name="Show 2 inputs").click()
+    expect(box(page, "head.weight")).to_be_in_viewport()
+
+
 def test_a_finding_is_one_click_from_its_model_and_fits_a_narrow_window(show):
     trace = traced_unet(last_width=18)
     page = show(trace, trace.findings[-1])

@@ -7,6 +7,7 @@ from render.export.histories import chain, every_field
 
 import tensortrace
 from tensortrace.lineage.file.format import dumps, to_document
+from tensortrace.lineage.file.schema import TensorName
 from tensortrace.render.html.viewer_assets import script
 
 REFUSALS = """([code, texts]) => {
@@ -42,7 +43,7 @@ def changed(document, place, value):
 
 
 def variants():
-    document = to_document(every_field())
+    document = to_document(every_field(), [TensorName("t0.0", "x", "input")])
     for number, place in enumerate(places(document)):
         for value in (MISSING, (None, [], -1, 1.0, "a")[number % 5]):
             yield f"{place}: {'missing' if value is MISSING else value}", changed(document, place, value)

@@ -128,8 +128,16 @@ export interface Finding {
   rank: number | null;
 }
 
+export interface Name {
+  text: string;
+  /** `variable`, `weight` or `input`. */
+  kind: string;
+}
+
 export interface Records {
   ops: Op[];
+  /** By tensor, from tensortrace/render/html/viewer_names.py. A file may have none. */
+  names: [string, Name][];
   findings: Finding[];
   /** The exception or signal that ended the run, if one did. */
   ending: string;

@@ -219,14 +219,16 @@ export function readRecords(document: unknown): Records {
     ),
     failures: list(failure),
     alerts: list(alert),
+    names: list(v.strictTuple([node, v.string(), v.string()])),
   });
-  const { ops, findings, about, failures } = v.parse(whole, document, { abortEarly: true });
+  const { ops, findings, about, failures, names } = v.parse(whole, document, { abortEarly: true });
   const ended = String(about.ended_by ?? "");
   const message = failures.findLast(({ types }) => types[0] === ended)?.message;
   const raised = ops.at(-1)?.error?.startsWith(`${ended}:`) ? ops.at(-1)?.error : undefined;
   return {
     ops,
     findings,
+    names: names.map(([node, text, kind]) => [node, { text, kind }]),
     isCut: about.overview === "cut",
     ending: message ? `${ended}: ${message}` : (raised ?? ended),
   };

@@ -1,7 +1,6 @@
 /** Search over the operations that the browser holds. In a kernel, viewer_search.py fetches candidates first. */
 
-import type { Name } from "./names";
-import type { Op, Site, Tensor } from "./records";
+import type { Name, Op, Site, Tensor } from "./records";
 import { callName, locationText, modulePath, opName, ownTarget } from "./words";
 
 export interface Match {

@@ -1,7 +1,7 @@
 import { isUpkeep } from "../graph/overview";
-import { type Name, nameTensors } from "./names";
+import { nameTensors } from "./names";
 import { parseTrace } from "./parse";
-import type { Finding, Op, Records } from "./records";
+import type { Finding, Name, Op, Records } from "./records";
 import { type Match, search } from "./search";
 import { opName, ownTarget } from "./words";
 
@@ -40,6 +40,7 @@ export class Trace {
   readonly ending: string;
   readonly isCut: boolean;
   private named?: Map<string, Name>;
+  private readonly sent = new Map<string, Name>();
   private readonly absent = new Set<number>();
 
   constructor(
@@ -62,7 +63,7 @@ export class Trace {
   }
 
   get names(): Map<string, Name> {
-    this.named ??= nameTensors(this.ops, isUpkeep);
+    this.named ??= nameTensors(this.ops, this.sent, isUpkeep);
     return this.named;
   }
 
@@ -118,11 +119,12 @@ export class Trace {
   private async load(request: object): Promise<Records> {
     return this.ask
       ? this.keep(parseTrace(await this.ask<string>(request)))
-      : { ops: [], findings: [], ending: "" };
+      : { ops: [], names: [], findings: [], ending: "" };
   }
 
   private keep(records: Records): Records {
     for (const op of records.ops) if (!this.ops.has(op.id)) this.ops.set(op.id, op);
+    for (const [node, name] of records.names) if (!this.sent.has(node)) this.sent.set(node, name);
     this.named = undefined;
     return records;
   }

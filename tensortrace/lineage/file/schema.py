@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from tensortrace.lineage.events import Alert, Failure, ModuleSlot, NonTensor
 from tensortrace.lineage.evidence import (
@@ -335,3 +335,17 @@ ABOUT = Codec(
 
 TABLES = {"locations": _location, "metas": _meta, "sites": _site, "batches": _batch}
 """In the order of reading: each refers only to those before it."""
+
+
+NameKind = Literal["variable", "weight", "input"]
+
+
+class TensorName(NamedTuple):
+    """For the viewer, which parses no Python."""
+
+    node: str
+    text: str
+    kind: NameKind
+
+
+NAMES = many(row(TensorName, NODE, TEXT, TEXT))

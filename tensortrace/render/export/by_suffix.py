@@ -14,6 +14,7 @@ from tensortrace.render.export.atomic_write import write_atomically
 from tensortrace.render.export.dot import dot
 from tensortrace.render.export.graphml import graphml
 from tensortrace.render.export.mermaid import mermaid
+from tensortrace.render.html.viewer_names import dumps_with_names
 from tensortrace.render.selection import Focus, select
 
 
@@ -44,7 +45,7 @@ def suffix_of(path: str | os.PathLike[str]) -> str:
 
 
 def _trace_file(history: History, focus: Focus) -> str:
-    text = format.dumps(select(history, focus))
+    text = dumps_with_names(select(history, focus), history)
     if len(text) > format.MAX_BYTES:
         raise ValueError(
             f"this trace is over {format.MAX_BYTES // 2**20} MiB, too large to load again. "

@@ -22,7 +22,9 @@ GRAPH_BUDGET = 1500
 def finding_bundle(history: History, finding: Finding) -> dict[str, Any]:
     return {
         MIME_TYPE: view(
-            with_overview(history, excerpt(history, finding, FINDING_BUDGET), FINDING_OVERVIEW), finding
+            with_overview(history, excerpt(history, finding, FINDING_BUDGET), FINDING_OVERVIEW),
+            history,
+            finding,
         ),
         "text/html": finding_card(history, finding),
         "text/plain": finding.text,
@@ -39,7 +41,7 @@ def graph_bundle(history: History, ended_by: BaseException | None = None) -> dic
     newest = excerpt(history, None, GRAPH_BUDGET)
     return {
         MIME_TYPE: {
-            **view(with_overview(history, newest, GRAPH_BUDGET), None),
+            **view(with_overview(history, newest, GRAPH_BUDGET), history, None),
             "total": total,
             "since": min(history.ops),
         },

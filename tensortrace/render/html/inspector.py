@@ -8,7 +8,6 @@ from typing import Any
 import anywidget
 import traitlets
 
-from tensortrace.lineage.file.format import dumps
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History, op_id_of
 from tensortrace.lineage.records import Version
@@ -16,6 +15,7 @@ from tensortrace.render.html.card import finding_card, graph_card
 from tensortrace.render.html.overview import latest_pass
 from tensortrace.render.html.viewer_assets import script
 from tensortrace.render.html.viewer_input import excerpt, only, view, with_overview
+from tensortrace.render.html.viewer_names import dumps_with_names
 from tensortrace.render.html.viewer_search import ViewerSearch
 from tensortrace.render.selection import Focus
 
@@ -60,7 +60,7 @@ class Inspector(anywidget.AnyWidget):
         self._focus_values = statistics(focus) if isinstance(focus, Version) else None
         counts = {"total": len(history.ops), "findingCount": len(self._findings), "findingIndex": position}
         super().__init__(
-            _opening={**view(self._first, focus), **counts},
+            _opening={**view(self._first, history, focus), **counts},
             selection=focus.node if isinstance(focus, Version) else None,
         )
         self.on_msg(self._reply)
@@ -99,15 +99,15 @@ class Inspector(anywidget.AnyWidget):
         history = self._history
         match request:
             case {"ops": list(op_ids)}:
-                return dumps(only(history, op_ids))
+                return dumps_with_names(only(history, op_ids), history)
             case {"finding": int(position)}:
-                return dumps(excerpt(history, self._findings[position], FINDING_BUDGET))
+                return dumps_with_names(excerpt(history, self._findings[position], FINDING_BUDGET), history)
             case {"overview": int() | None as until}:
-                return dumps(only(history, latest_pass(history, OVERVIEW_BUDGET, until)))
+                return dumps_with_names(only(history, latest_pass(history, OVERVIEW_BUDGET, until)), history)
             case {"newest": True}:
-                return dumps(excerpt(history, None, GRAPH_BUDGET))
+                return dumps_with_names(excerpt(history, None, GRAPH_BUDGET), history)
             case {"search": str(query), "limit": int(limit)}:
-                return dumps(only(history, self._search.best(query, limit)))
+                return dumps_with_names(only(history, self._search.best(query, limit)), history)
             case {"statistics": str(node)}:
                 version = history.version(node)
                 values = self._statistics(version) if version else None

@@ -21,6 +21,7 @@ FINDING_BUDGET = 500
 
 def html(history: History, focus: Focus) -> str:
     """A page with one finding and its surroundings, one tensor's lineage, or the whole trace."""
+    whole = history
     if isinstance(focus, Finding):
         history = with_overview(history, excerpt(history, focus, FINDING_BUDGET), FINDING_BUDGET)
     else:
@@ -28,7 +29,7 @@ def html(history: History, focus: Focus) -> str:
     subject = focus.title if isinstance(focus, Finding) else str(history.about.get("program", "trace"))
     findings = "\n\n".join(finding.text for finding in history.findings)
     # With no "<" in it, nothing in the data can close its element.
-    data = json.dumps(view(history, focus)).replace("<", "\\u003c")
+    data = json.dumps(view(history, whole, focus)).replace("<", "\\u003c")
     code = script("page")
     digest = b64encode(sha256(code.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"

@@ -6,19 +6,22 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tensortrace.lineage.file.format import dumps
 from tensortrace.lineage.history import History, op_id_of
 from tensortrace.lineage.records import Op, Version
 from tensortrace.render.html.overview import latest_pass
+from tensortrace.render.html.viewer_names import dumps_with_names
 from tensortrace.render.selection import Focus, nodes_named_by
 
 PATH_END = 201
 """Nodes kept from each end of a long path. It is odd, so that both ends start and stop at an operation."""
 
 
-def view(history: History, focus: Focus) -> dict[str, Any]:
+def view(part: History, whole: History, focus: Focus) -> dict[str, Any]:
     """The viewer's input. The trace is one string, which a saved notebook keeps on one line."""
-    return {"trace": dumps(history), "tensor": focus.node if isinstance(focus, Version) else None}
+    return {
+        "trace": dumps_with_names(part, whole),
+        "tensor": focus.node if isinstance(focus, Version) else None,
+    }
 
 
 def excerpt(history: History, focus: Focus, budget: int) -> History:

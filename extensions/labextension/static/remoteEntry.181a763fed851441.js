@@ -100,7 +100,7 @@ __webpack_require__.e = (chunkId) => {
 // webpack/runtime/get javascript chunk filename
 (() => {
 // This function allow to reference chunks
-__webpack_require__.u = (chunkId) => (chunkId + ".a42df593e02cc329.js?v=a42df593e02cc329")
+__webpack_require__.u = (chunkId) => (chunkId + ".0350cbea2a37c6a8.js?v=0350cbea2a37c6a8")
 })();
 // webpack/runtime/global
 (() => {
