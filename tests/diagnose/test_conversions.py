@@ -194,6 +194,32 @@ def test_one_round_leaves_no_crash(runner, program, new):
     assert new in mended(runner, program)
 
 
+def test_move_does_not_hide_the_wrong_tensor(runner):
+    program = """
+        net, pictures = nn.Linear(3, 2).to(device), torch.rand(8, 3)
+        for (batch,) in DataLoader(TensorDataset(pictures), batch_size=4):
+            batch = batch.to(device)
+            net(pictures)
+    """
+    assert conditions(runner, program) == ["pictures is meant here, and not batch"]
+
+
+def test_line_that_also_runs_on_the_cpu_is_not_given_a_fixed_device(runner):
+    program = """
+        def apply(layers):
+            return layers[0](torch.from_numpy(np.ones((2, 3), dtype="float32")))
+        apply([nn.Linear(3, 1)])
+        apply([nn.Linear(3, 1).to(device)])
+    """
+    assert conditions(runner, program) == []
+
+
+def test_move_that_leaves_a_clash_of_shapes_is_a_choice(runner):
+    program = "x = torch.ones(2, 3)\nx.to(device)\ntorch.cat([torch.ones(2, 4, device=device), x])"
+    finding, before, after = fixed(runner, program)
+    assert after == before, finding["text"]
+
+
 def test_array_that_goes_into_the_loss_is_not_detached_unasked(runner):
     found = conditions(
         runner,

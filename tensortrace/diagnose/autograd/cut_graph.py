@@ -143,7 +143,9 @@ def nothing_to_differentiate(context: Context, cut: Cut) -> Candidate | None:
 
     Ask for the gradient of the input, before anything is computed from it.
     """
-    if cut.op.id == cut.tensor.op or cut.op.site.via:
+    optimized = {tensor.op for tensor in graph.evidence(context).optimized}
+    # Where an optimizer holds other tensors, it is their gradient that is wanted.
+    if cut.op.id == cut.tensor.op or cut.op.site.via or (optimized and cut.op.id not in optimized):
         return None
     name = graph.name_for(context, cut.op.outputs[0])
     text = f"It was computed from {name} alone, which requires no gradient"

@@ -74,7 +74,10 @@ def detach_on_line(line: Location | None, name: str, step: str = ".detach()") ->
     """The one place on a line that reads this name."""
 
     def rewrite(program: Program) -> list[Change]:
-        reads = (code for code in program.on_line(line) if isinstance(getattr(code.node, "ctx", 0), ast.Load))
+        on_line = program.on_line(line)
+        reads = (
+            code for code in on_line if code.called or isinstance(getattr(code.node, "ctx", 0), ast.Load)
+        )
         return _only([code for code in reads if code.text == name]).appended(step)
 
     return rewrite

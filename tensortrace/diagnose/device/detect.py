@@ -62,7 +62,7 @@ def _mixed(context: Context) -> Finding | None:
     call, by_device = context.call, dict[str, Version]()
     placed = [tensor for tensor in context.inputs if call.parameter_of(tensor) not in call.operator.on_host]
     # A 0-dim CPU tensor may mix with any device, so it counts only when nothing else is on the CPU.
-    for tensor in sorted(placed, key=lambda tensor: not tensor.shape):
+    for tensor in sorted(placed, key=lambda tensor: (not tensor.shape, not _is_weight_left(context, tensor))):
         by_device.setdefault(tensor.meta.device, tensor)
     tensors = [tensor for tensor in placed if tensor in by_device.values()][:_MOST_SIDES]
     if len(tensors) < 2:
@@ -74,6 +74,11 @@ def _mixed(context: Context) -> Finding | None:
     title = f"{odd.tensor.meta.device} met {other.tensor.meta.device} in {naming.place_name(context.op)}"
     rows = [row(context, tensor, tensor == odd.tensor) for tensor in tensors]
     return build_finding(context, "device", title, rows, odd, other)
+
+
+def _is_weight_left(context: Context, tensor: Version) -> bool:
+    """It speaks for the CPU's side, since a state that is made beside the weights only follows them."""
+    return tensor.meta.device == "cpu" and context.is_weight(tensor)
 
 
 def _with_cast(context: Context, best: Candidate) -> Candidate:

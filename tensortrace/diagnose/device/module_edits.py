@@ -174,18 +174,23 @@ def moved_module(context: Context, side: Side, op: Op, location: Location | None
 
     def write(program: Program) -> list[Change]:
         statement = program.statement(location)
-        required(isinstance(statement.node, ast.Assign | ast.AnnAssign | ast.Return) and statement.node.value)
-        value = statement.at(statement.node.value)
         inner = [line for line in (op.site.location, *op.site.callers) if line]
         below = inner[: inner.index(required(location))]
         built = below[-1].function.partition(".")[0] if below else program.expressions(op)[0].called
-        calls = (call for call in value.inside(ast.Call) if call.called in (built, "Sequential"))
-        required(any(call.end_of_chain == value for call in calls))
+        calls = [code for code in program.on_line(location) if code.called in (built, "Sequential")]
+        # The first is the outermost, and any other has to be a part of it.
+        value = required(calls)[0].end_of_chain
+        required(all(calls[0] in call.outward() for call in calls) and not hasattr(value.parent.node, "elts"))
+        is_wrapped = value.parent.called and isinstance(statement.node, ast.Assign | ast.Return)
+        required(
+            not is_wrapped
+            and not isinstance(value.parent.node, ast.Expr | ast.ListComp | ast.Dict | ast.DictComp)
+        )
         if isinstance(statement.node, ast.Return) and not program.serves_one_purpose(value):
             # The function builds other models too, which may be meant to stay.
             caller = required(inner[len(below) + 1 :])[0]
-            calls = (call for call in program.on_line(caller) if call.called == value.scope.node.name)
-            value, *others = required(list(calls))
+            name = value.scope.node.name
+            value, *others = required([call for call in program.on_line(caller) if call.called == name])
             required(not others)
         return value.appended(move_at(program, context, side.wanted, value, op))
 

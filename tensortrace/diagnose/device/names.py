@@ -11,7 +11,13 @@ from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.borrowed_sizes import tensor_named
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.handover import argument_given, assigned_value, handed_down, is_forward
+from tensortrace.diagnose.engine.handover import (
+    argument_given,
+    assigned_value,
+    handed_down,
+    is_forward,
+    is_within,
+)
 from tensortrace.diagnose.engine.operand_names import name_of, receiver
 from tensortrace.diagnose.engine.reading import code_of, is_never_called, root_name
 from tensortrace.lineage.operators import families
@@ -60,7 +66,7 @@ def device_at(program: Program, context: Context, device: str, code: Code, op: O
         if _holds_at(program, each, code, stack):
             return each.code.one_line
     # Or a parameter of the code's function is given that variable.
-    here = next((n for n, line in enumerate(stack) if _is_within(line, code.scope)), len(stack))
+    here = next((n for n, line in enumerate(stack) if is_within(line, code.scope)), len(stack))
     for parameter in (
         code.scope.node.args.args if stack[here + 1 :] and hasattr(code.scope.node, "args") else ()
     ):
@@ -89,10 +95,8 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     for each in _written_devices(program, context, device):
         if not _variables_in(each.code):
             return f".to({program.spelled(code, each.code.one_line)})"
-    calls = (code_of(context, move) for move in arrivals.values())
-    required(
-        any(call and call.called == "cuda" and not (call.node.args or call.node.keywords) for call in calls)
-    )
+    calls = filter(None, (code_of(context, move) for move in arrivals.values()))
+    required(any(call.called == "cuda" and not call.argument(0, "device") for call in calls))
     return ".cuda()"
 
 
@@ -112,11 +116,6 @@ def _is_conditional(code: Code | None) -> bool:
         else []
     )
     return any(getattr(getattr(test, "left", None), "id", "") != "__name__" for test in tests)
-
-
-def _is_within(line: Location, function: Code) -> bool:
-    first, last = getattr(function.node, "lineno", 0), getattr(function.node, "end_lineno", 0)
-    return line.file == function.file.location.file and first <= line.line <= last
 
 
 def _variables_in(code: Code) -> list[str]:

@@ -59,7 +59,10 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
         there = with_step(context, found, steps.casting(wanted), assumes=assumes)
         fix = f"convert the tensor with {cast_to(wanted)} just before this call."
         if not there.fix:
-            return found.fixed_by(fix, context.location).proposing(effect, assumes=assumes)
+            here = found.fixed_by(fix, context.location)
+            return here.proposing(
+                effect, at_use(context, side.tensor, steps.casting(wanted)), assumes=assumes
+            )
         (proposal,) = there.proposals
         everywhere = first_of(edits.at_like_uses(context, side.tensor, wanted), *proposal.writers)
         return replace(there, proposals=(replace(proposal, writers=(everywhere,)),))
@@ -154,7 +157,8 @@ def _may_exceed_one(side: Side) -> bool:
         if op.name in families.CASTS and op.inputs[0].meta.dtype == "bool":
             return False
         if op.name == "randint":
-            return bool(call_of(op).get("high") != 2)
+            bounds = [bound for bound in (*op.args[:2], op.kwargs.get("high")) if type(bound) is int]
+            return max(bounds, default=0) != 2
         if families.family(op.name) == "mul" and side.value == "uint8":
             return True
     return bool(side.value == "uint8")

@@ -22,6 +22,7 @@ from tensortrace.lineage.operators.dtypes import BY_ROLE, holds_values, misfit_f
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Meta,
+    OtherArgument,
     Version,
 )
 
@@ -126,6 +127,9 @@ def _looks_like_mask(context: Context, subscript: Version) -> bool:
         return False
     ops = [op for op, _ in context.trail(subscript, "dtype").hops]
     was_bool = any(tensor.meta.dtype == "bool" for op in ops for tensor in op.inputs[:1])
+    was_bool |= any(
+        op.name == "setitem" and (op.args[-1] is True or op.args[-1] == OtherArgument("bool")) for op in ops
+    )
     return len(subscript.shape) > 1 or was_bool or any(op.name == "bernoulli" for op in ops)
 
 

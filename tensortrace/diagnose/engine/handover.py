@@ -18,6 +18,11 @@ def is_forward(function: Code) -> bool:
     return getattr(function.node, "name", "") in _RUN_BY_A_CALL
 
 
+def is_within(line: Location, function: Code) -> bool:
+    first, last = getattr(function.node, "lineno", 0), getattr(function.node, "end_lineno", 0)
+    return line.file == function.file.location.file and first <= line.line <= last
+
+
 def argument_given(program: Program, parameter: Code, site: Site, caller: Location) -> Code:
     """What the line ``caller``, which is on the stack of ``site``, passes for a parameter."""
     function = parameter.scope
@@ -34,6 +39,8 @@ def argument_given(program: Program, parameter: Code, site: Site, caller: Locati
 def module_call(program: Program, site: Site, line: Location) -> Code:
     """The call on a line of one of the modules that were running."""
     calls = [code for code in program.on_line(line) if isinstance(code.node, ast.Call)]
+    # A model that has no variable goes by its class, and a call of that builds it.
+    calls = [call for call in calls if all(call.called != each.type for each in site.modules)]
     name = next((each.path.rpartition(".")[2] for each in site.modules if each.location == line), "")
     named = [
         call for call in calls if (call.called == name if name else ast.unparse(call.node.func) == site.model)
@@ -67,6 +74,8 @@ def handed_down(program: Program, code: Code, site: Site, callers: Sequence[Loca
         try:
             code = argument_given(program, definitions[0], site, caller)
         except NoEdit:
+            if is_within(caller, code.scope):
+                continue  # Before Python 3.12, a comprehension has a frame of its own.
             break
         found.append(code)
     return found

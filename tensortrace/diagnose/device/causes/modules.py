@@ -277,6 +277,9 @@ def module_not_moved(context: Context, side: Side) -> Candidate | None:
     op, slot = built_on_cpu(context, side), context.slot_on(side.trail)
     if op is None:
         return None
+    if slot and slot.kind == "buffer" and not builds_layer(op):
+        # A constructor may compute a buffer from data that it is given.
+        op = next((hop.op for hop in reversed(side.trail.hops) if is_in_constructor(hop.op)), op)
     if slot and not (builds_layer(op) or is_in_constructor(op) or passed_through(op, "from_pretrained")):
         # The data that it was computed from may rightly stay on the cpu.
         op = next(

@@ -13,10 +13,11 @@ from tensortrace.diagnose.engine.advice import at_use, with_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.conversions import as_wanted, with_operands
+from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import HALVES, cast_to, is_float
 from tensortrace.diagnose.engine.effects import Argued, Cast
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
+from tensortrace.diagnose.engine.operands import with_operands
 from tensortrace.diagnose.engine.origins import (
     is_out_of_reach,
     own_origin,

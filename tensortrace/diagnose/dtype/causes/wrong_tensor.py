@@ -9,12 +9,13 @@ from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.conversions import leaves_clash, rival_of, swap_partner
+from tensortrace.diagnose.engine.conversions import leaves_clash
 from tensortrace.diagnose.engine.effects import Argued, Cast
 from tensortrace.diagnose.engine.handover import handed_down
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.reading import read_source
+from tensortrace.diagnose.engine.rivals import rival_of, swap_partner
 from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.dtypes import is_whole, misfit_of
 from tensortrace.lineage.records import Location, Version

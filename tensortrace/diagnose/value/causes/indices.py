@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tensortrace.diagnose.engine import naming
+from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.value import writers
-from tensortrace.diagnose.value.bad_value import BadValue, at_entry, layer_name, plain, table_maker
+from tensortrace.diagnose.value.bad_value import BadValue, at_entry, column_of, layer_name, plain, table_maker
 from tensortrace.diagnose.value.causes.labels import has_gaps
 from tensortrace.diagnose.value.too_long import too_long
 from tensortrace.lineage.operators import families
@@ -17,6 +17,7 @@ from tensortrace.lineage.operators import families
 _NEAREST = 8
 _DRAWN = families.names("randint randperm multinomial")
 _OLD_ROWS_STAY = Argued("The table keeps its trained rows, and gets one for each new token.")
+_PICKED = families.names("argmax max topk multinomial")
 
 
 def _are_positions(context: Context, side: BadValue) -> bool:
@@ -91,11 +92,20 @@ def marker_among_ids(context: Context, side: BadValue) -> Candidate | None:
         side.found.is_constant or (side.number < 0 and side.found.spread.distinct_beyond < 2)
     ):
         return None
+    if _has_twin_in_batch(side):
+        return None
     if families.is_in_place(op.name):
         text = f"This wrote {value} into the very tensor that the embedding is given"
         return at_entry(context, side, text, "write it into a clone(), and keep the ids as they are.")
     text = f"The ids get the value {value} here, and an embedding has no row for it"
     return at_entry(context, side, text, "mark padding and unknown entries with an id that the table has.")
+
+
+def _has_twin_in_batch(side: BadValue) -> bool:
+    """Then these may be labels that rightly hold the marker, and were passed in place of the ids."""
+    collate, own = batches.collate_on(side.trail), column_of(side)
+    columns = collate.batch.columns if collate and collate.batch and own else ()
+    return own is not None and sum(each.samples[0].meta == own.samples[0].meta for each in columns) == 2
 
 
 @cause("value/table-too-small", Level.POSSIBLE, "value of row")
@@ -111,6 +121,8 @@ def table_too_small(context: Context, side: BadValue) -> Candidate | None:
     is_from_one = spread.low == 1 and spread.high == side.size
     if op is None or table is None or spread.low < 0 or _are_positions(context, side):
         return None
+    if side.trail.origin and side.trail.origin.name in _PICKED:
+        return None  # The layer that scored them may as well be too wide.
     if has_gaps(side) and not is_from_one and not side.found.tokenizer:
         return None
     wanted = f"{'' if side.found.is_whole else 'at least '}{plain(spread.high + 1)}"
@@ -150,7 +162,12 @@ def drawn_for_other_size(context: Context, side: BadValue) -> Candidate | None:
     Draw them for the size of the tensor that they index.
     """
     op = side.trail.origin
-    if op is None or op.name not in _DRAWN or (side.found.spread.high == side.size and side.found.spread.low):
+    if (
+        op is None
+        or op.name not in _DRAWN
+        or side.size == 1
+        or (side.found.spread.high == side.size and side.found.spread.low)
+    ):
         return None
     text = f"{op.name} drew indices up to {plain(side.found.spread.high)}, for a tensor of size {side.size}"
     return at_entry(

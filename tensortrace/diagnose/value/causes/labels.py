@@ -16,6 +16,7 @@ from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.value import writers
 from tensortrace.diagnose.value.bad_value import BadValue, at_entry, layer_name, plain, table_maker
+from tensortrace.lineage import gradients
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.value_limits import shows_every_class
 
@@ -182,6 +183,18 @@ def ids_have_gaps(context: Context, side: BadValue) -> Candidate | None:
     return at_entry(context, side, text, fix)
 
 
+def _has_wider_scores_at_hand(context: Context, side: BadValue) -> bool:
+    """A model with two heads: the layer may be right, and the other head's scores be meant."""
+    rows, call = context.call.input.shape[:1], context.call
+    others = (each for each in context.failure.names if each not in call.tensors and not context.slot(each))
+    return any(
+        each.shape[:1] == rows
+        and each.shape[1:] == (side.found.spread.high + 1,)
+        and gradients.gradient_of(context.ops, each)
+        for each in others
+    )
+
+
 @cause("value/too-few-classes", Level.POSSIBLE, "value of class")
 def too_few_classes(context: Context, side: BadValue) -> Candidate | None:
     """The last layer has fewer outputs than the labels have classes.
@@ -201,7 +214,7 @@ def too_few_classes(context: Context, side: BadValue) -> Candidate | None:
         return at_failing_line(
             context, side.trail, f"one_hot is told of {side.size} classes, and {labels}", fix
         )
-    if op is None or side.found.limit.table is None:
+    if op is None or side.found.limit.table is None or _has_wider_scores_at_hand(context, side):
         return None
     text = (
         f"This {layer_name(op)} was built for {naming.counted(side.size, 'class', 'classes')}, and {labels}"
