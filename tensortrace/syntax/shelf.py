@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import os
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from tensortrace.syntax.sources import Sources
 
 MOST_CHARACTERS = 1_500_000
 """About 40,000 lines. Files beyond that are not searched, and answers that need them are unknown."""
+_RUN_CODE = ("time", "timeit", "capture", "prun")
 
 
 class Shelf:
@@ -52,10 +55,23 @@ class Shelf:
     def may_hide(self, word: str = "") -> bool:
         """Whether a file that may hold a word cannot be read. A cell that does not parse never ran."""
         wanted = (Location(path, 1) for path in self.paths)
-        return any(
+        return any(word in text for text in self._hidden_by_magics) or any(
             location not in self._texts or (word in self._texts[location] and not self.file(location))
             for location in wanted
         )
+
+    @cached_property
+    def _hidden_by_magics(self) -> list[str]:
+        """IPython makes a string of the code under ``%%time``. It has its own text only if we saw it."""
+        texts = Counter(cell.cell for cell in self._cells)
+        alone = (cell for cell in self._cells if texts[cell.cell] == 1 and "_magic(" in self._texts[cell])
+        calls = (
+            call for file in map(self.file, alone) if file for call in Code(file, file.tree).inside(ast.Call)
+        )
+        magics = (
+            call for call in calls if call.called in ("run_line_magic", "run_cell_magic") and call.node.args
+        )
+        return [call.text for call in magics if getattr(call.node.args[0], "value", "") in _RUN_CODE]
 
     @property
     def is_empty(self) -> bool:
@@ -79,6 +95,10 @@ class Shelf:
 
 
 def _is_rerun(other: File, cell: File) -> bool:
-    """Another text of the same cell."""
+    """Another run of the same cell."""
     cell_id = cell.location.cell_id
-    return other is not cell and cell_id is not None and other.location.cell_id == cell_id
+    return (
+        other.location.cell != cell.location.cell
+        and cell_id is not None
+        and other.location.cell_id == cell_id
+    )

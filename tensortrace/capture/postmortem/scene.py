@@ -24,7 +24,7 @@ from tensortrace.syntax.files import File
 _MOST_FILES = 300
 
 
-class Running(NamedTuple):
+class Executing(NamedTuple):
     code: Code
     is_users: bool
 
@@ -57,14 +57,14 @@ class Scene:
         found += [value for step in self.own for value in list(step.frame.f_globals.values())]
         return list({id(value): value for value in found}.values())
 
-    def stack_of(self, op_id: int) -> Iterator[Running]:
+    def stack_of(self, op_id: int) -> Iterator[Executing]:
         """What each frame was running at an operation, innermost first."""
         record, packages = self.recorder.store.records.get(op_id), self.recorder.user_packages
         place = self.recorder.places.by_number.get(record[SITE]) if type(record) is tuple else None
         while place is not None:
             function = place.context.function
             if code := code_at(function.code, place.instruction, function.cell):
-                yield Running(code, is_user_code(function.code.co_filename, function.module_name, packages))
+                yield Executing(code, is_user_code(function.code.co_filename, function.module_name, packages))
             place = place.context.parent
 
     @cached_property

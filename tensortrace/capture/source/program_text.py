@@ -23,12 +23,14 @@ def _text(file: str) -> str:
 
 
 def _cells() -> list[Location]:
+    """What a magic such as ``%time`` ran by itself is a further text of the same cell."""
     counts = {file: count for file in list(linecache.cache) if (count := cell_of(file)) is not None}
-    latest = {cell_ids.get(counts[file], file): file for file in sorted(counts, key=counts.__getitem__)}
-    cells = [
-        Location(file, 1, cell=counts[file], cell_id=cell_ids.get(counts[file])) for file in latest.values()
+    latest = {cell_ids.get(count, count): count for count in sorted(counts.values())}
+    return [
+        Location(file, 1, cell=count, cell_id=cell_ids.get(count))
+        for file, count in sorted(counts.items(), key=lambda entry: entry[1])
+        if count == latest[cell_ids.get(count, count)]
     ]
-    return sorted(cells, key=lambda location: location.cell or 0)
 
 
 def _files(user_packages: Collection[str]) -> list[str]:

@@ -107,7 +107,7 @@ def find_fault(
     outside = [leaf for leaf in steps.leaves.values() if leaf.id not in held]
     if is_reached and steps.has_any_gradient and not any(leaf.is_parameter for leaf in outside):
         return None
-    search = _Search(recorder, table, optimizer, steps, outside)
+    search = _WeightSearch(recorder, table, optimizer, steps, outside)
     if is_reached and not steps.has_any_gradient:
         return search.cleared()
     if is_reached:
@@ -120,7 +120,7 @@ def find_fault(
     )
 
 
-class _Search:
+class _WeightSearch:
     def __init__(
         self, recorder: Recorder, table: OptimizerTable, optimizer: Any, steps: Steps, outside: list[Leaf]
     ) -> None:

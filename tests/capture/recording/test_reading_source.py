@@ -116,3 +116,14 @@ def test_a_size_comes_from_the_assignment_that_can_reach_the_call(module_from):
     with tensortrace.trace() as trace:
         module.make(torch.ones(2, 3), wide=False)
     assert list(trace._history().in_order())[-1].site.sizes == (SizeRead("x", 0), SizeRead("x", 1))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_warned"),
+    [("# isnan", True), ("'x != x'", True), ("missing = math.isnan", False), ("missing = y != y", False)],
+)
+def test_only_code_that_tests_for_nan_silences_its_warning(module_from, line, is_warned):
+    module = module_from(f"import math\ny = 0\n{line}\ndef show(x):\n    return x.log().item()\n")
+    with tensortrace.trace() as trace:
+        module.show(torch.tensor(-1.0, requires_grad=True))
+    assert bool(trace.findings) == is_warned
