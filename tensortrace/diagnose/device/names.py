@@ -19,7 +19,7 @@ from tensortrace.diagnose.engine.handover import (
     is_within,
 )
 from tensortrace.diagnose.engine.operand_names import name_of, receiver
-from tensortrace.diagnose.engine.reading import code_of, is_never_called, root_name
+from tensortrace.diagnose.engine.reading import code_of, root_name, statement_at
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
@@ -84,14 +84,17 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     """Such as ``.to(device)``. A program that names its GPU outright, with no test, gets the same."""
     with suppress(NoEdit):
         return f".to({device_at(program, context, device, code, op)})"
-    required(is_never_called(program, "is_available", "device_count"))
     moves = [
         move for move in context.recent(_CHOOSERS) if move.outputs and move.outputs[0].meta.device == device
     ]
     arrivals = {
         move.site.location: move for move in moves if not move.inputs or move.inputs[0].meta.device != device
     }
-    required(not any(_is_conditional(code_of(context, move)) for move in arrivals.values()))
+    callers = {line for move in arrivals.values() for line in move.site.callers}
+    around = [code_of(context, move) for move in arrivals.values()] + [
+        statement_at(context, line) for line in callers
+    ]
+    required(not any(map(_is_conditional, around)))
     for each in _written_devices(program, context, device):
         if not _variables_in(each.code):
             return f".to({program.spelled(code, each.code.one_line)})"
