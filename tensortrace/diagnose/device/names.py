@@ -20,6 +20,7 @@ from tensortrace.diagnose.engine.handover import (
 )
 from tensortrace.diagnose.engine.operand_names import name_of, receiver
 from tensortrace.diagnose.engine.reading import code_of, root_name, statement_at
+from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
@@ -90,7 +91,7 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     arrivals = {
         move.site.location: move for move in moves if not move.inputs or move.inputs[0].meta.device != device
     }
-    callers = {line for move in arrivals.values() for line in move.site.callers}
+    callers = {line for move in arrivals.values() for line in within_program(move.site.callers)}
     around = [code_of(context, move) for move in arrivals.values()] + [
         statement_at(context, line) for line in callers
     ]
