@@ -45,7 +45,9 @@ def saved_trace(case):
 
 def sources_of(case):
     program = read_case(case).program
-    return Sources(lambda file: program if Path(file).name == "program.py" else "")
+    return Sources(
+        lambda file: program if Path(file).name == "program.py" else "", files=lambda: ["program.py"]
+    )
 
 
 def findings_in(history):

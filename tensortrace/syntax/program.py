@@ -33,12 +33,25 @@ class Ran(Protocol):
     def site(self) -> _HasSource: ...
 
 
+_NO_OPERATION = (
+    ast.Expr,
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.If,
+    ast.While,
+    ast.With,
+    ast.Try,
+)
+
+
 class Program:
     def __init__(self, sources: Sources) -> None:
         self._shelf = Shelf(sources)
         self._imports = Imports(self._shelf)
         self._variables = Variables(self._shelf, self._imports)
         self._attributes = Attributes(self._shelf, self._imports)
+        self._on_line: dict[tuple[object, int], list[Code]] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -52,15 +65,18 @@ class Program:
         required(
             [line.strip() for line in file.lines[location.line - 1 : location.line]] == [location.source]
         )
-        nodes = (node for node in file.nodes if isinstance(node, ast.expr | ast.stmt))
-        return [Code(file, node) for node in nodes if node.lineno <= location.line <= (node.end_lineno or 0)]
+        if (key := (file, location.line)) not in self._on_line:
+            nodes = (node for node in file.nodes if isinstance(node, ast.expr | ast.stmt))
+            reaching = (node for node in nodes if node.lineno <= location.line <= (node.end_lineno or 0))
+            self._on_line[key] = [Code(file, node) for node in reaching]
+        return list(self._on_line[key])
 
     def statement(self, location: Location | None) -> Code:
         return required([code for code in self.on_line(location) if isinstance(code.node, ast.stmt)])[-1]
 
     def expressions(self, op: Ran) -> list[Code]:
         """The code that ran an operation. A line may hold it twice, as it does an LSTM's two first states."""
-        codes = (code for code in self.on_line(op.site.location) if not isinstance(code.node, ast.Expr))
+        codes = (code for code in self.on_line(op.site.location) if not isinstance(code.node, _NO_OPERATION))
         return required([code for code in codes if code.one_line == op.site.expression])
 
     def expression(self, op: Ran) -> Code:

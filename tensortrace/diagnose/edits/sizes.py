@@ -47,7 +47,7 @@ def resized(
             else code.wrapped("2 * (", ")")
         )
     if numbers and len(factors) == 1 and new % kept == 0:
-        return [code.replaced(" * ".join([*named, str(new // kept)]))]
+        return [code.replaced(" * ".join([*named, *([str(new // kept)] if new != kept else [])]))]
     raise NoEdit
 
 

@@ -11,7 +11,7 @@ from tensortrace.diagnose.engine.candidates import Candidate
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import is_out_of_reach
-from tensortrace.diagnose.engine.proposals import Assumption, meant
+from tensortrace.diagnose.engine.proposals import Assumption
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.lineage.records import Op, Version
 from tensortrace.syntax.code import Code
@@ -28,14 +28,11 @@ def with_step(
     ending: str = ".",
     *,
     assumes: Iterable[Assumption] = (),
-    condition: str = "",  # INTERIM
-    gives: object = None,  # INTERIM
 ) -> Candidate:
     """Advise a step at the failing line if it has the tensor, where the model is called, or at the origin."""
     tensor, op = candidate.tensor, candidate.op
     if context.is_written_to(tensor):
         return candidate.fixed_by("")
-    assumes = [*assumes, meant(condition)] if condition else assumes  # INTERIM
     is_as_made = (
         op and any(made.meta == tensor.meta for made in op.outputs) and not is_out_of_reach(context, op)
     )
@@ -43,15 +40,18 @@ def with_step(
     if entry and not (name and _suits_line(context, tensor, step)):
         fix = f"add {step.text} to what is passed to {entry.site.model}{ending}"
         found, writer = candidate.fixed_by(fix, entry.site.callers[0]), _at_model_call(entry, tensor, step)
+        effect = step.effect(tensor, caller=entry.site.callers[0])
     elif name:
         fix = f"write {receiver(name)}{step.text} in place of {name}{ending}"
         found, writer = candidate.fixed_by(fix, context.location), at_use(context, tensor, step)
+        effect = step.effect(tensor, context.op)
     elif op and is_as_made and op.site.expression and len(op.outputs) == 1 and not op.batch:
         fix = f"add {step.text} to the result of {naming.shortened(op.site.expression)}{ending}"
         found, writer = candidate.fixed_by(fix, op.site.location), at_origin(op, step)
+        effect = step.effect(tensor)
     else:
         return candidate.fixed_by("")
-    return found.proposing(step.effect(context, tensor), writer, assumes=assumes)
+    return found.proposing(effect, writer, assumes=assumes)
 
 
 def at_use(context: Context, tensor: Version, step: Step) -> Writer:

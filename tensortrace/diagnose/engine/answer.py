@@ -44,13 +44,16 @@ def build_finding(
     rows: Sequence[Operand],
     best: Candidate,
     other: Candidate | None = None,
+    rulings: Sequence[Ruling] | None = None,
 ) -> Finding:
+    """``rulings`` are for a caller that has had the best account's proposals judged, along with their rivals."""
     if other and is_undecided(best, other):
         rows, best = [replace(row, odd=False) for row in rows], _both(context, best, other)
     else:
         best = replace(best, clues=tuple(clue for clue in best.clues if clue.location != context.location))
         best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
-    rulings = judge(context, best.proposals if best.code else ())
+    rulings = () if not best.code else judge(context, best.proposals) if rulings is None else rulings
+    rulings = sorted(rulings, key=lambda ruling: isinstance(ruling.verdict, Refused))
     edits = tuple(edit for ruling in rulings for edit in ruling.edits)
     fix = _advice(best.fix, rulings)
     place = best.fix_at or best.location

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from tensortrace.lineage.records import Location, Op
+from tensortrace.lineage.records import Op
 
 _LOADERS = ("torch.load", "safetensors", "_rebuild", "_load_from_bytes")
 
@@ -48,6 +46,3 @@ def is_in_constructor(op: Op) -> bool:
     return any(line.function.endswith("__init__") for line in (op.site.location, *op.site.callers) if line)
 
 
-def within_program(lines: Sequence[Location]) -> Sequence[Location]:
-    """A stack up to its first line at the top level of a file. What lies beyond only started that file."""
-    return lines[: next((n + 1 for n, line in enumerate(lines) if not line.function), None)]

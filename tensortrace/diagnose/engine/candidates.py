@@ -78,16 +78,6 @@ class Candidate:
         """Add an edit that carries out the fix. Call it again for another reading."""
         return replace(self, proposals=(*self.proposals, Proposal(effect, writers, tuple(assumes), reading)))
 
-    def edited_by(self, *writers: Writer, condition: str = "", gives: object = None) -> Candidate:  # INTERIM
-        from tensortrace.diagnose.engine.effects import Argued
-        from tensortrace.diagnose.engine.proposals import meant
-
-        return self.proposing(
-            Argued("" if gives is None else "given"),
-            *writers,
-            assumes=[meant(condition)] if condition else [],
-        )
-
     def placed_at(self, location: Location | None) -> Candidate:
         return replace(self, location=location)
 

@@ -54,17 +54,6 @@ def explain(context: Context, side: Side, about: str, fact: Candidate) -> Candid
     for refinement in causes:
         if refinement.refines and refinement.level > best.level:
             best = _attempt(refinement, context, side, best) or best
-    if side.trail.start.property in ("device", "dtype") and isinstance(side.wanted, str):  # INTERIM
-        from tensortrace.diagnose.engine.conversions import as_wanted
-        from tensortrace.diagnose.engine.effects import Argued
-
-        mended = as_wanted(context, side)
-        best = replace(
-            best,
-            proposals=tuple(
-                replace(p, effect=mended) if p.effect == Argued("") else p for p in best.proposals
-            ),
-        )
     return best
 
 

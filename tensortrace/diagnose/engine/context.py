@@ -8,13 +8,18 @@ from functools import cached_property
 from itertools import islice
 
 from tensortrace.diagnose.edits.repairs import Writer
+from tensortrace.diagnose.engine.stated_call import stated_call
 from tensortrace.diagnose.engine.trail import Trail, follow
+from tensortrace.lineage.axes.layouts import Layouts
+from tensortrace.lineage.axes.meanings import Meaning
+from tensortrace.lineage.axes.size_reads import Names
+from tensortrace.lineage.axes.window import Window
 from tensortrace.lineage.events import Failure, ModuleSlot
 from tensortrace.lineage.history import History
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.description import Role
+from tensortrace.lineage.operators.description import Clash, Role
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.operators.traits import Property, Trait
+from tensortrace.lineage.operators.traits import Axis, Property, Trait
 from tensortrace.lineage.records import Location, Op, Version, versions_in
 from tensortrace.lineage.store.store import operations_named
 from tensortrace.support import internal_errors
@@ -31,7 +36,10 @@ class Context:
         self.failure = failure or Failure(op.id, "")
         self.call = call_of(op)
         self.inputs = list(dict.fromkeys(self.call.tensors))
+        self.clash: Clash | None = None
+        """For a shape fault, once it is found."""
         self._trails: dict[Trait, Trail] = {}
+        self._other_runs: dict[int, list[Op]] = {}
 
     @property
     def location(self) -> Location | None:
@@ -40,6 +48,21 @@ class Context:
     @cached_property
     def program(self) -> Program:
         return Program(self.history.sources)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.ops, self.op, self.failure.names)
+
+    @cached_property
+    def window(self) -> Window:
+        return Window(self.ops, stated_call(self.op, self.failure), self.names)
+
+    @property
+    def layouts(self) -> Layouts:
+        return self.window.layouts
+
+    def meaning(self, axis: Trait | Axis) -> Meaning:
+        return self.layouts.meaning(self.layouts.of(axis.tensor)[int(axis[1])])
 
     def can_write(self, writer: Writer) -> bool:
         """For advice that depends on which of two places the source allows an edit at."""
@@ -89,12 +112,17 @@ class Context:
 
     def same_code(self, op: Op) -> list[Op]:
         """The other runs of an operation's expression, whoever called it. An edit changes them all."""
-        place = op.site.location, op.site.library
-        alike = (
-            other for other in self.recent(frozenset({op.name})) if other.id != op.id and not other.error
-        )
-        on_line = (other for other in alike if (other.site.location, other.site.library) == place)
-        return [other for other in on_line if other.site.expression == op.site.expression]
+        if op.id not in self._other_runs:
+            code = op.site.location, op.site.library, op.site.expression
+            alike = (
+                each for each in self.recent(frozenset({op.name})) if each.id != op.id and not each.error
+            )
+            self._other_runs[op.id] = [
+                each
+                for each in alike
+                if (each.site.location, each.site.library, each.site.expression) == code
+            ]
+        return self._other_runs[op.id]
 
     @cached_property
     def earlier_calls(self) -> list[Op]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from tensortrace.lineage.records import Argument, Op, Shape, Version
+from tensortrace.lineage.records import Argument, Location, Op, Shape, Version
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Move:
 
     tensors: tuple[Version, ...]
     device: str
+    cast: Cast | None = None
+    """What the same edit does about a dtype that the call would refuse next."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Resize:
     """These tensors are made with other shapes, as the weights of a layer that is built anew are."""
 
     shapes: Mapping[Version, Shape]
+    reader: Op | None = None
+    """For a size that is read from the data as the program runs: the one call that sees a difference."""
 
 
 class Added(NamedTuple):
@@ -46,6 +50,8 @@ class Relayout:
     tensors: tuple[Version, ...]
     added: Added
     reader: Op | None = None
+    caller: Location | None = None
+    """In place of a reader: the line that passes them to a function of the user's."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,34 @@ class NewArguments:
 
 
 @dataclass(frozen=True)
+class Relisted:
+    """The sizes or indices that a recorded call lists are in another order, or a size is read elsewhere."""
+
+    op: Op
+    parameter: str
+    order: tuple[int, ...] = ()
+    read: Mapping[int, int] = field(default_factory=dict)
+    """By its place in the list: the dimension to read, of the tensor that it came from or the call's input."""
+
+
+@dataclass(frozen=True)
+class Instead:
+    """A recorded call gives way to another step on its first operand."""
+
+    op: Op
+    added: Added
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """A recorded call is given other tensors: ``reader``, or the user's function that ``caller`` calls."""
+
+    tensors: Mapping[Version, Version]
+    reader: Op | None = None
+    caller: Location | None = None
+
+
+@dataclass(frozen=True)
 class Argued:
     """For an effect that is no metadata, as one on a graph or on a checkpoint's keys is."""
 
@@ -65,5 +99,11 @@ class Argued:
     """Why the edit keeps the program's meaning. The manual's list of causes prints it."""
 
 
-Reshaping: TypeAlias = Resize | Relayout | NewArguments
+Reshaping: TypeAlias = Resize | Relayout | NewArguments | Relisted | Instead | Substitute
 Effect: TypeAlias = Cast | Move | Reshaping | tuple[Reshaping, ...] | Argued
+
+
+def parts_of(effect: Effect) -> tuple[Reshaping, ...]:
+    if isinstance(effect, Cast | Move | Argued):
+        return ()
+    return effect if isinstance(effect, tuple) else (effect,)

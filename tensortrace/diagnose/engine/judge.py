@@ -1,7 +1,17 @@
-"""The only maker of a sure edit. Causes propose, and whatever cannot be checked here is a choice."""
+"""The only maker of a sure edit. Causes propose, and whatever cannot be checked here is a choice.
+
+It asks of each proposal:
+
+1. Do the recorded calls from the edit to the failure meet their demands afterwards?
+2. Do the earlier runs of the edited code still meet theirs?
+3. Do the axes that meet agree?
+4. Does each assumption hold?
+5. Is it the only reading left, and does no code that has yet to run depend on a layout that is in doubt?
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,8 +20,10 @@ from typing import NamedTuple, TypeAlias
 from tensortrace.diagnose.edits.repairs import written
 from tensortrace.diagnose.engine import conversions
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Cast, Move
+from tensortrace.diagnose.engine.effects import Argued, Cast, Move, parts_of
+from tensortrace.diagnose.engine.later_readers import objection_from_later_code
 from tensortrace.diagnose.engine.proposals import Assumption, Choice, Objection, Proposal, Refused
+from tensortrace.diagnose.engine.trials import Trial, tried
 from tensortrace.lineage.findings import Edit
 from tensortrace.syntax.files import NoEdit
 
@@ -27,51 +39,80 @@ Verdict: TypeAlias = Sure | Choice | Refused
 class Ruling(NamedTuple):
     proposal: Proposal
     verdict: Verdict
-    edits: tuple[Edit, ...]
+    edits: tuple[Edit, ...] = ()
     """None if it is refused, or if the source does not suit its writers."""
+    is_confirmed: bool = False
+    """Whether more than sizes speaks for it."""
+    rank: tuple[int, ...] = ()
+    """Of several choices, the lowest is the likeliest."""
 
 
 def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
-    objections = [list(_objections(context, proposal)) for proposal in proposals]
-    standing = sum(not any(isinstance(each, Refused) for each in found) for found in objections)
-    rulings = []
-    for proposal, found in zip(proposals, objections, strict=True):
-        verdict = _verdict(proposal, [*found, Choice()] if standing > 1 else found)
-        rulings.append(Ruling(proposal, verdict, _edits(context, proposal, verdict)))
+    """A ruling for each. Of those that come to the same, the first of the surest stands for all."""
+    trials = [_trial(context, proposal) for proposal in proposals]
+    readings: dict[object, list[int]] = defaultdict(list)
+    for number in _standing(trials):
+        readings[trials[number].computation or number].append(number)
+    rulings = [Ruling(proposal, _refusal(trial)) for proposal, trial in zip(proposals, trials, strict=True)]
+    for numbers in readings.values():
+        alike = [trials[number] for number in numbers]
+        heard = {n: _ruling(context, proposals[n], trials[n], alike, len(readings) > 1) for n in numbers}
+        chosen = min(numbers, key=lambda n: (not heard[n].edits, not isinstance(heard[n].verdict, Sure)))
+        rulings[chosen] = heard[chosen]
     return rulings
 
 
-def _objections(context: Context, proposal: Proposal) -> Iterator[Objection]:
+def _trial(context: Context, proposal: Proposal) -> Trial:
+    """The first four questions."""
+    effect = proposal.effect
     if not context.has_failed:
-        yield Choice()  # The program ran, so what it does may be meant.
-    elif isinstance(proposal.effect, Cast | Move):
-        yield from filter(None, [conversions.objection_to(context, proposal.effect)])
-    for assumption in proposal.assumes:
-        if (holds := _holds(context, assumption)) is not True:
-            yield (
-                Choice(assumption.words)
-                if holds is None
-                else Refused(assumption.words)
-            )
+        trial = Trial((Choice(),))  # The program ran, so what it does may be meant.
+    elif isinstance(effect, Argued):
+        trial = Trial(())
+    elif isinstance(effect, Cast | Move):
+        trial = Trial(tuple(filter(None, [conversions.objection_to(context, effect, proposal.writers)])))
+    else:
+        trial = tried(context, parts_of(effect))
+    return trial.objecting(*_unmet(context, proposal.assumes))
 
 
-def _holds(context: Context, assumption: Assumption) -> bool | None:
-    with suppress(NoEdit):
-        return assumption.test(context)
-    return None
+def _unmet(context: Context, assumptions: Sequence[Assumption]) -> Iterator[Objection]:
+    for words, test in assumptions:
+        holds = None
+        with suppress(NoEdit):
+            holds = test(context)
+        if not holds:
+            yield Choice(words) if holds is None else Refused(words)
 
 
-def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Verdict:
+def _standing(trials: Sequence[Trial]) -> list[int]:
+    """Of the edits that were replayed, only those that leave the fewest axes amiss stand."""
+    passed = [n for n, trial in enumerate(trials) if not trial.refusal]
+    fewest = min((trials[n].weakness for n in passed if trials[n].replay), default=None)
+    return [n for n in passed if not trials[n].replay or trials[n].weakness == fewest]
+
+
+def _refusal(trial: Trial) -> Refused:
+    return trial.refusal or Refused("another edit does the same, or fits better")
+
+
+def _ruling(
+    context: Context, proposal: Proposal, trial: Trial, alike: list[Trial], has_rivals: bool
+) -> Ruling:
+    objections = [*trial.objections, *([Choice()] if has_rivals else [])]
+    if trial.replay:
+        others = [each.replay for each in alike if each.replay]
+        later = objection_from_later_code(context, parts_of(proposal.effect), trial.replay, others)
+        objections += filter(None, [later])
+    verdict = _verdict(proposal, objections)
+    condition = verdict.condition if isinstance(verdict, Choice) else ""
+    edits = tuple(Edit(*lines, condition) for lines in written(context.program, proposal.writers))
+    return Ruling(proposal, verdict, edits, trial.is_confirmed, (trial.is_easy, trial.disturbs))
+
+
+def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Sure | Choice:
     if not objections:
         return Sure()
-    if refused := next((each for each in objections if isinstance(each, Refused)), None):
-        return refused
-    conditions = dict.fromkeys(each.condition for each in objections if isinstance(each, Choice))
-    return Choice(", and ".join(filter(None, conditions)) or proposal.reading or "this is what is meant")
-
-
-def _edits(context: Context, proposal: Proposal, verdict: Verdict) -> tuple[Edit, ...]:
-    if isinstance(verdict, Refused):
-        return ()
-    condition = verdict.condition if isinstance(verdict, Choice) else ""
-    return tuple(Edit(*lines, condition) for lines in written(context.program, proposal.writers))
+    said = [each.condition or proposal.reading for each in objections if isinstance(each, Choice)]
+    conditions = list(dict.fromkeys(filter(None, said)))
+    return Choice(", and ".join(conditions[:2]) or "this is what is meant")

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to
-from tensortrace.diagnose.engine.effects import Argued, Cast, Effect, Move
-from tensortrace.lineage.records import Meta, Shape, Version
+from tensortrace.diagnose.engine.effects import Added, Cast, Effect, Move, Relayout
+from tensortrace.lineage.records import Argument, Location, Meta, Op, Slice, Version
 
 
 class Step(NamedTuple):
@@ -17,17 +15,15 @@ class Step(NamedTuple):
     result: Callable[[Meta], Meta]
     is_harmless_twice: bool = False
     """It does nothing to a tensor that is right already, as a cast or a move does."""
+    added: Added | None = None
+    """For a step that changes the shape, in place of ``result``."""
 
-    def effect(self, context: Context, tensor: Version) -> Effect:
-        """Of this step on an operand of the failing call."""
+    def effect(self, tensor: Version, reader: Op | None = None, caller: Location | None = None) -> Effect:
+        if self.added:
+            return Relayout((tensor,), self.added, reader, caller)
         after = self.result(tensor.meta)
-        if after.device != tensor.meta.device:
-            return Move((tensor,), after.device)
-        return Cast((tensor,), after.dtype) if after.shape == tensor.meta.shape else Argued("given")
-
-
-def reshaping(text: str, new_shape: Callable[[Shape], Sequence[int | None]]) -> Step:
-    return Step(text, lambda meta: meta._replace(shape=tuple(new_shape(meta.shape or ()))))
+        is_moved = after.device != tensor.meta.device
+        return Move((tensor,), after.device) if is_moved else Cast((tensor,), after.dtype)
 
 
 def casting(dtype: str) -> Step:
@@ -38,26 +34,23 @@ def moving(text: str, device: str) -> Step:
     return Step(text, lambda meta: meta._replace(device=device), True)
 
 
-def resizing(text: str, axis: int, size: int) -> Step:
-    return reshaping(text, lambda shape: (*shape[:axis], size, *shape[axis + 1 :]))
+def reshaping(text: str, name: str, *args: Argument) -> Step:
+    return Step(text, lambda meta: meta, added=Added(name, args))
 
 
-def squeeze(axis: int) -> Step:
-    return reshaping(f".squeeze({axis})", lambda shape: (*shape[:axis], *shape[axis + 1 :]))
+def calling(name: str, *args: int | tuple[int, ...]) -> Step:
+    return reshaping(f".{name}({', '.join(map(str, args))})", name, *args)
 
 
-def unsqueeze(axis: int) -> Step:
-    def grown(shape: Shape) -> Shape:
-        place = axis % (len(shape) + 1)
-        return (*shape[:place], 1, *shape[place:])
-
-    return reshaping(f".unsqueeze({axis})", grown)
+def indexing(*items: int | Slice | None) -> Step:
+    written = ", ".join(":" if isinstance(item, Slice) else str(item) for item in items)
+    return reshaping(f"[{written}]", "getitem", items)
 
 
 def reordering(order: Sequence[int]) -> Step:
     changed = [n for n, source in enumerate(order) if n != source]
-    text = f".transpose{tuple(changed)}" if len(changed) == 2 else f".permute{tuple(order)}"
-    return reshaping(text, lambda shape: [shape[n] for n in order])
+    return calling("transpose", *changed) if len(changed) == 2 else calling("permute", *order)
 
 
-FLATTEN = reshaping(".flatten(1)", lambda shape: (shape[0], math.prod(size or 0 for size in shape[1:])))
+ALL = Slice(None, None, None)
+FLATTEN = calling("flatten", 1)

@@ -12,7 +12,7 @@ from tensortrace.diagnose.engine.origins import (
     is_out_of_reach,
 )
 from tensortrace.diagnose.engine.trail import Trail
-from tensortrace.diagnose.shape.meaning import is_batching
+from tensortrace.diagnose.shape.origins import is_batching
 from tensortrace.lineage.operators import families
 
 

@@ -8,10 +8,12 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
 
+_SAME_VALUES = Argued("The tensor keeps its shape and its values, and only their places in memory change.")
 _REORDER = (
     families.TRANSPOSES | families.SPLITS | families.names("getitem expand expand_as unbind select unfold")
 )
@@ -25,7 +27,7 @@ def diagnose_strides(context: Context) -> Finding | None:
     # Elementwise results keep the order of their input, and they keep its device, so that trail leads there.
     side = Side(context.trail(tensor, "device"))
     fact = Candidate(side.trail, "The operation that reordered it is not among those recorded.")
-    place = f" in {naming.place_name(context.op)}" * bool(context.op.site.via)
+    place = f" in {naming.place_name(context.op)}" if context.op.site.via else ""
     rows = [row(context, tensor, True)]
     return build_finding(
         context,
@@ -55,11 +57,13 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
                 side.trail, op, text + naming.within(op), "add .contiguous() to that result."
             )
             if context.op.site.via:
-                return found if op.site.via else found.edited_by(append(op, ".contiguous()"))
+                return found if op.site.via else found.proposing(_SAME_VALUES, append(op, ".contiguous()"))
             found = found.fixed_by(
                 "use reshape in place of view, or call .contiguous() first.", context.location
             )
-            return found.edited_by(rename(context.op, context.call.name.replace("view", "reshape")))
+            return found.proposing(
+                _SAME_VALUES, rename(context.op, context.call.name.replace("view", "reshape"))
+            )
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
         ):

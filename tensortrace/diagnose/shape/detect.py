@@ -5,18 +5,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tensortrace.diagnose.engine import naming, size_history
-from tensortrace.diagnose.engine.answer import build_finding, ranked
-from tensortrace.diagnose.engine.borrowed_sizes import borrowed_size
+from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
-from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.origins import at_failing_line
-from tensortrace.diagnose.shape.causes.alignment import places_within
 from tensortrace.diagnose.shape.explain import explain_shape
 from tensortrace.diagnose.shape.from_message import clash_in_message
-from tensortrace.diagnose.shape.origins import has_changed, ndim_fact
+from tensortrace.diagnose.shape.origins import has_changed
+from tensortrace.diagnose.shape.weighing import weighed
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators.description import Clash, Family
 from tensortrace.lineage.operators.table import find_clash
@@ -36,6 +34,7 @@ def diagnose_message(context: Context) -> Finding | None:
 
 def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) -> Finding:
     clash = _with_source_of_size(context, _with_changed_axis(context, clash))
+    context.clash = clash
     first, second, place = clash.first, clash.second, naming.place_name(context.op)
     got = (
         naming.counted(int(first.value or 0), "dimension")
@@ -51,15 +50,14 @@ def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) ->
             )
     else:
         wanted = second.value if clash.wanted is None else clash.wanted
-        title = f"{got} met {'size ' * (first.property != 'ndim')}{wanted} in {place}"
+        title = f"{got} met {'' if first.property == 'ndim' else 'size '}{wanted} in {place}"
         sides = (
             Side(context.trail(*first), wanted, second, clash),
             Side(context.trail(*second), first.value, first, clash),
         )
-        candidates = _misaligned(context, *sides) or _differing_factor(context, *sides)
+        candidates = _differing_factor(context, *sides)
         candidates = candidates or [explain_shape(context, side) for side in sides]
-    odd, *rest = ranked(candidates)
-    other = next(iter(rest), None)
+    odd, other, rulings = weighed(context, clash, candidates)
     odd = odd.noting(*other.notes) if other else odd
     if second and clash.wanted and context.call.is_a(Family.CONVOLUTION):
         odd = odd.noting(f"The layer takes {naming.counted(clash.wanted, 'channel')}.")
@@ -69,7 +67,13 @@ def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) ->
         if side
     ]
     return build_finding(
-        context, "checkpoint" if context.call.name == "load_state_dict" else "shape", title, rows, odd, other
+        context,
+        "checkpoint" if context.call.name == "load_state_dict" else "shape",
+        title,
+        rows,
+        odd,
+        other,
+        rulings,
     )
 
 
@@ -98,17 +102,9 @@ def _with_source_of_size(context: Context, clash: Clash) -> Clash:
     tensor, axis = clash.first
     if clash.second or clash.wanted is None or not isinstance(axis, int):
         return clash
-    borrowed = borrowed_size(context, context.op, clash.wanted, axis - len(tensor.shape))
+    read = context.window.borrowed(context.op).values()
+    borrowed = next((each for each in read if each.axis.size == clash.wanted), None)
     return clash._replace(second=borrowed.trait) if borrowed and borrowed.trait.tensor != tensor else clash
-
-
-def _misaligned(context: Context, *sides: Side) -> list[Candidate]:
-    """Broadcasting lines shapes up from the right, so a tensor may just lack its axes of size 1."""
-    small, large = sorted(sides, key=lambda side: len(side.tensor.shape))
-    if small.trail.start.property == "ndim" or not places_within(context, small.tensor, large.tensor):
-        return []
-    side = Side(context.trail(small.tensor, "ndim"), len(large.tensor.shape), Trait(large.tensor, "ndim"))
-    return [explain(context, side, "alignment", ndim_fact(context, side.trail))]
 
 
 def _differing_factor(context: Context, first: Side, second: Side) -> list[Candidate]:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tensortrace.diagnose.edits.repairs import Writer, first_of
 from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.borrowed_sizes import size_at_call
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.operand_names import receiver
+from tensortrace.diagnose.engine.effects import Argued, Resize
 from tensortrace.diagnose.engine.trail import Trail
+from tensortrace.lineage.axes.size_reads import frame_of
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Location, Op, Version
@@ -20,7 +20,21 @@ from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 from tensortrace.syntax.values import argument_for
 
-_SIZE_READ = re.compile(r"\w+\.(size\(-?\d\)|shape\[-?\d\])")
+AS_RGB = Argued("A picture keeps its colours, and gets the three channels that the others have.")
+_BESIDE = 3
+_TAKING_SIZES = (
+    "view",
+    "reshape",
+    "zeros",
+    "ones",
+    "full",
+    "empty",
+    "rand",
+    "randn",
+    "expand",
+    "repeat",
+    "arange",
+)
 
 
 def _subject(code: Code, op: Op) -> Code:
@@ -49,7 +63,8 @@ def given(op: Op, parameter: str, value: object) -> Writer:
     """A new value for a parameter, which the call may have by position, by name or not at all."""
 
     def write(program: Program) -> list[Change]:
-        position = list(call_of(op).arguments).index(parameter) - op.site.method
+        parameters = list(call_of(op).arguments)
+        position = parameters.index(parameter) - op.site.method if parameter in parameters else None
         changes = []
         for code in program.expressions(op):
             name = "axis" if parameter == "dim" and code.argument(None, "axis") else parameter
@@ -74,17 +89,6 @@ def for_one_reader(context: Context, op: Op, writer: Writer) -> Writer:
     return write
 
 
-def one_more(op: Op, argument: str) -> Writer:
-    return lambda program: [program.expression(op).with_argument(argument)]
-
-
-def flatten_spelled(op: Op, name: str) -> str:
-    """What ``flattened`` writes."""
-    function, _, arguments = op.site.expression.partition("(")
-    is_bare_function = op.name == "flatten" and not op.site.method and arguments == f"{name})"
-    return f"{function}({name}, 1)" if is_bare_function else f"{receiver(name)}.flatten(1)"
-
-
 def flattened(op: Op) -> Writer:
     def by_argument(program: Program) -> list[Change]:
         code = program.expression(op)
@@ -101,40 +105,135 @@ def flatten_before(layer: Op) -> Writer:
 
     def write(program: Program) -> list[Change]:
         code = program.expression(layer)
-        required(code.parent.called == "Sequential" and not program.mentions(code, "load_state_dict"))
+        required(code.parent.called == "Sequential")
         return code.wrapped(f"{program.spelled(code, 'torch.nn.Flatten')}(),{code.separator}", "")
 
     return write
 
 
-def at_first_use(context: Context, trail: Trail, maker: Op, before: str, after: str) -> Writer:
-    """Some code around a result of ``maker``, where the next step on a trail takes it. ``{}`` is its name."""
+def flatten_layer(program: Program) -> Code:
+    layer, *others = required([call for call in program.calls("Flatten") if call.argument(0, "start_dim")])
+    required(not others and len(layer.node.args) + len(layer.node.keywords) == 1)
+    return layer
 
+
+def flatten_layer_reset(program: Program) -> list[Change]:
+    layer = flatten_layer(program)
+    return [layer.replaced(f"{layer.at(layer.node.func).text}()")]
+
+
+def twins_of(context: Context, op: Op) -> list[Op]:
+    """A call, and the same call beside it: an LSTM's two first states change together."""
+    near = (
+        filter(None, map(context.ops.get, range(op.id - _BESIDE, op.id + _BESIDE + 1)))
+        if not op.inputs or op.name.startswith("new_")
+        else ()
+    )
+    alike = (each for each in near if each.site.expression == op.site.expression and each.name == op.name)
+    twins = [each for each in alike if frame_of(each.site) == frame_of(op.site) and each.id != op.id]
+    return [op, *twins] if len(twins) == 1 and op.site.expression else [op]
+
+
+def _listed_sizes(program: Program, op: Op) -> list[list[Code]]:
+    """The sizes that a call lists, and those of its twin."""
+    first = program.expressions(op)[0]
+    is_new = not op.inputs or op.name.startswith("new_")
+    twins = [code for code in first.scope.inside(ast.Call) if is_new and code.text == first.text]
+    has_twin_state = len(twins) == 2 and abs(twins[0].node.lineno - twins[1].node.lineno) < _BESIDE
+    found = []
+    for code in twins if has_twin_state else [first]:
+        required(code.called)
+        sizes = code.node.args[bool(op.inputs) and not op.site.method :]
+        sizes = sizes[0].elts if sizes and isinstance(sizes[0], ast.Tuple | ast.List) else sizes
+        required(sizes and not any(isinstance(each, ast.Starred) for each in sizes))
+        required(not op.outputs or len(op.outputs[0].shape) == len(sizes))
+        found.append([code.at(size) for size in sizes])
+    return found
+
+
+def made_with(context: Context, op: Op, axis: int, size: int) -> Resize:
+    """The effect of another size in a call's list, and in its twin's."""
+    made = (twin.outputs[0] for twin in twins_of(context, op))
+    return Resize({tensor: (*tensor.shape[:axis], size, *tensor.shape[axis + 1 :]) for tensor in made})
+
+
+def is_number(program: Program, op: Op, axis: int) -> bool:
+    return all(isinstance(size.node, ast.Constant) for size in _listed_sizes(program, op)[0][axis : axis + 1])
+
+
+def sizes_reordered(op: Op, order: Sequence[int]) -> Writer:
     def write(program: Program) -> list[Change]:
-        later = [hop.op for hop in trail.hops if hop.op.id > maker.id and hop.op.site != maker.site]
-        user = later[-1] if later else context.op
-        tensor = next(hop.trait.tensor for hop in trail.hops if hop.op.id < user.id)
-        required(not context.same_code(user))
-        code, *others = operand_code(program, Context(context.history, user), tensor)
-        required(not others and isinstance(code.node, ast.Name))
-        return code.wrapped(program.spelled(code, before), after.replace("{}", code.text))
+        lists = _listed_sizes(program, op)
+        required(len(lists[0]) == len(order))
+        return [
+            sizes[n].replaced(sizes[source].text)
+            for sizes in lists
+            for n, source in enumerate(order)
+            if n != source
+        ]
 
     return write
 
 
-def _listed_sizes(program: Program, op: Op) -> list[list[Code]]:
-    """The sizes that a call lists, and those of its twin: an LSTM's two states change together."""
-    first = program.expressions(op)[0]
-    twins = [code for code in first.scope.inside(ast.Call) if code.text == first.text]
-    has_twin_state = len(twins) == 2 and abs(twins[0].node.lineno - twins[1].node.lineno) < 2
-    found = []
-    for code in twins if has_twin_state else [first]:
-        sizes = code.node.args[bool(op.inputs) and not op.site.method :]
-        sizes = sizes[0].elts if sizes and isinstance(sizes[0], ast.Tuple | ast.List) else sizes
-        required(sizes and not any(isinstance(each, ast.Starred) for each in sizes))
-        required(len(sizes) > 1 or not op.outputs or len(op.outputs[0].shape) == 1)
-        found.append([code.at(size) for size in sizes])
-    return found
+def size_variable(program: Program, op: Op, place: int) -> Code | None:
+    """The variable that holds one of a call's sizes, if that is not read in the call itself."""
+    written = required(_listed_sizes(program, op)[0][place : place + 1])[0]
+    if not isinstance(written.node, ast.Name):
+        return None
+    variable, *others = required(program.definitions(written))
+    required(not others)
+    return variable
+
+
+def only_sizes_tensors(program: Program, variable: Code) -> bool:
+    """Whether a number is used for nothing but the shapes of tensors."""
+    calls = (
+        next(code for code in use.outward() if code.called or code == use.statement)
+        for use in program.readers(variable)
+    )
+    return all(call.called.removeprefix("new_") in _TAKING_SIZES for call in calls)
+
+
+def size_reread(op: Op, place: int, number: int) -> Writer:
+    """Another dimension in the ``x.size(1)`` or ``x.shape[1]`` that gave a call one of its sizes."""
+
+    def write(program: Program) -> list[Change]:
+        reads = [sizes[place] for sizes in _listed_sizes(program, op) if sizes[place:]]
+        if variable := size_variable(program, op, place):
+            assignment, targets = variable.statement.node, getattr(variable.parent.node, "elts", None)
+            required(
+                isinstance(assignment, ast.Assign)
+                and (not targets or isinstance(assignment.value, ast.Tuple))
+            )
+            reads = [
+                variable.at(
+                    assignment.value.elts[targets.index(variable.node)] if targets else assignment.value
+                )
+            ]
+        numbers = (
+            read.node.slice
+            if isinstance(read.node, ast.Subscript)
+            else required(read.called == "size" and read.node.args)[0]
+            for read in reads
+        )
+        return [reads[0].at(node).replaced(str(number)) for node in numbers]
+
+    return write
+
+
+def indices_swapped(op: Op) -> Writer:
+    """``states[:, -1]`` in place of ``states[-1]``, or the reverse."""
+
+    def write(program: Program) -> list[Change]:
+        code = program.expression(op)
+        required(isinstance(code.node, ast.Subscript))
+        index = code.at(code.node.slice)
+        if not isinstance(index.node, ast.Tuple):
+            return [index.replaced(f":, {index.text}")]
+        first, second, *_ = map(code.at, required(index.node.elts[1:] and index.node.elts))
+        return [first.replaced(second.text), second.replaced(first.text)]
+
+    return write
 
 
 def size_written(op: Op, axis: int, size: str) -> Writer:
@@ -150,14 +249,6 @@ def size_written(op: Op, axis: int, size: str) -> Writer:
         return changes
 
     return write
-
-
-def first_sizes_swapped(op: Op) -> Writer:
-    return lambda program: [
-        change
-        for first, second, *_ in _listed_sizes(program, op)
-        for change in (first.replaced(second.text), second.replaced(first.text))
-    ]
 
 
 def size_passed(context: Context, op: Op, axis: int, size: Trait) -> Writer:
@@ -188,23 +279,9 @@ def mask_length(op: Op, line: Location | None, size: str) -> Writer:
         sizes = [
             call.at(node) for node in (given[0].elts if given and isinstance(given[0], ast.Tuple) else given)
         ]
-        lengths = [each for each in sizes if _SIZE_READ.fullmatch(each.text)]
+        lengths = [each for each in sizes if each.words & {"size", "shape"} and not each.inside(ast.BinOp)]
         required(len({each.text for each in lengths}) == 1 and program.has_one_reader(call))
         return [each.replaced(size) for each in lengths]
-
-    return write
-
-
-def index_moved(op: Op) -> Writer:
-    """``states[:, -1]`` in place of ``states[-1]``."""
-
-    def write(program: Program) -> list[Change]:
-        code = program.expression(op)
-        required(isinstance(code.node, ast.Subscript))
-        index = code.at(code.node.slice)
-        first, *rest = map(code.at, index.node.elts) if isinstance(index.node, ast.Tuple) else [index]
-        required(all(each.text in (":", "...") for each in rest) and not isinstance(first.node, ast.Slice))
-        return [index.replaced(", ".join([":", first.text, *(each.text for each in rest[1:])]))]
 
     return write
 
@@ -237,9 +314,13 @@ def opened_as_rgb(ops: Iterable[Op]) -> Writer:
         for op in (op for op in ops if op.site.location):
             scope = program.statement(op.site.location).scope
             calls = (code for code in scope.inside(ast.Call) if code.scope == scope)
-            opened = [code for code in calls if code.at(code.node.func).text.endswith("Image.open")]
+            opened = [
+                code for code in calls if code.called == "open" and "Image" in code.at(code.node.func).words
+            ]
             if opened:
-                required(len(opened) == 1 and ".convert(" not in scope.source)
+                required(
+                    len(opened) == 1 and not any(call.called == "convert" for call in scope.inside(ast.Call))
+                )
                 required(not isinstance(opened[0].parent.node, ast.withitem))
                 return opened[0].appended('.convert("RGB")')
         return []
@@ -276,6 +357,6 @@ def open_ended(op: Op, bound: str) -> Writer:
     def write(program: Program) -> list[Change]:
         slices = program.expression(op).inside(ast.Slice)
         ends = [each.at(each.node.upper) for each in slices if each.node.upper]
-        return required([end for end in ends if end.text == bound])[0].wrapped("", " or None")
+        return required([end for end in ends if ast.unparse(end.node) == bound])[0].wrapped("", " or None")
 
     return write

@@ -6,13 +6,13 @@ import ast
 import re
 
 from tensortrace.diagnose.edits.repairs import Writer
-from tensortrace.diagnose.engine.callers import within_program
+from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 
-_NO_GRADIENTS = re.compile(r"no_grad|inference_mode")
+_NO_GRADIENTS = ("no_grad", "inference_mode")
 _TRAINING = frozenset({"backward", "step", "fit"})
 
 
@@ -23,19 +23,12 @@ def _model_call(program: Program, op: Op) -> Code:
     )[0]
 
 
-def _turns_gradients_off(code: Code) -> bool:
-    heads = [*getattr(code.node, "items", ()), *getattr(code.node, "decorator_list", ())]
-    return any(_NO_GRADIENTS.search(ast.unparse(head)) for head in heads)
-
-
 def switched_on(op: Op) -> Writer:
     def write(program: Program) -> list[Change]:
         call = _model_call(program, op)
         required(re.fullmatch(r"[\w.]+", op.site.model))
-        blocks = (
-            code for code in call.outward() if isinstance(code.node, ast.With) and code.scope == call.scope
-        )
-        first = next(filter(_turns_gradients_off, blocks), call.statement)
+        switch = program.enclosing(call, *_NO_GRADIENTS)
+        first = switch.statement if switch and isinstance(switch.statement.node, ast.With) else call.statement
         bindings = program.bindings(call, op.site.model.partition(".")[0])
         is_made_inside = any(first in binding.outward() for binding in bindings)
         return [(call.statement if is_made_inside else first).preceded_by(f"{op.site.model}.eval()")]
@@ -45,19 +38,20 @@ def switched_on(op: Op) -> Writer:
 
 def is_prediction(program: Program, op: Op) -> bool:
     """Whether gradients are off at the model's call, and what trains after it switches the mode back."""
-    call = _model_call(program, op)
-    stack = [line for line in (op.site.location, *op.site.callers) if line]
-    stack = stack[stack.index(required(op.site.modules[0].location)) :]
+    stack = tuple(filter(None, (op.site.location, *op.site.callers)))
+    stack = stack[stack.index(required(required(op.site.modules)[0].location)) :]
     places = [program.statement(line) for line in within_program(stack)]
-    if not any(_turns_gradients_off(code) for place in places for code in place.outward()):
+    if not any(program.enclosing(place, *_NO_GRADIENTS) for place in places):
         return False
     later = _with_callees(program, [each for place in places for each in _calls_from(place)])
     methods = {
         each.node.name
-        for each in program.everything(call, ast.FunctionDef)
+        for each in program.everywhere(ast.FunctionDef)
         if isinstance(each.parent.node, ast.ClassDef)
     }
-    is_switched_back = "train" not in methods and any(each.text.endswith(".train()") for each in later)
+    is_switched_back = "train" not in methods and any(
+        each.called == "train" and not each.node.args for each in later
+    )
     return is_switched_back or _TRAINING.isdisjoint(each.called for each in later)
 
 
@@ -74,7 +68,7 @@ def _calls_from(statement: Code) -> list[Code]:
 
 
 def _with_callees(program: Program, calls: list[Code]) -> list[Code]:
-    unseen = program.everything(calls[0], ast.FunctionDef)
+    unseen = program.everywhere(ast.FunctionDef)
     for call in calls:
         for function in [each for each in unseen if each.node.name == call.called]:
             unseen.remove(function)

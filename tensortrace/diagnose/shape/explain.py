@@ -62,7 +62,7 @@ def _through_shapes(context: Context, side: Side) -> tuple[Side, str]:
     was_right = any(source.size == side.wanted for source in sources)
     if not (was_right or sample_note(longer)):
         theirs = size_fact(context, context.trail(*borrowed.trait))
-        return side, f"{note} That one: {theirs.text}{f', at {theirs.location}' * bool(theirs.location)}."
+        return side, f"{note} That one: {theirs.text}{f', at {theirs.location}' if theirs.location else ''}."
     further, _ = _through_shapes(context, replace(side, trail=longer))
     return further, note
 

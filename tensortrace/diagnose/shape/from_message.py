@@ -73,8 +73,8 @@ def _unpacked(context: Context, tensor: Version, test: str) -> Clash | None:
         return None
     each = 1 if call.name == "unbind" else call.get("split_size", call.get("split_size_or_sections"))
     wanted = pieces * each if type(each) is int else None
-    demand = f"{f'size {wanted} ' * bool(wanted)}to give {pieces} pieces"
-    return Clash(axis_of(tensor, call.get("dim", 0)), None, wanted, demand, topic="pieces")
+    demand = f"size {wanted} to give {pieces} pieces" if wanted else f"to give {pieces} pieces"
+    return Clash(axis_of(tensor, call.get("dim", 0)), None, wanted, demand, topic="pieces", pieces=pieces)
 
 
 def _einops(context: Context, tensor: Version) -> Clash | None:

@@ -19,6 +19,7 @@ from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import argument_for
 
 _LAYER = re.compile(r"Linear|Conv(Transpose)?\dd|BatchNorm\dd|LayerNorm|(LSTM|GRU|RNN)(Cell)?|Embedding")
 _INPUTS = ("in_features", "in_channels", "num_features", "normalized_shape", "input_size")
@@ -119,14 +120,47 @@ def width_handed_on(built: Op) -> Writer:
     return write
 
 
+def sizes_swapped(context: Context, first: Op, last: Op, depth: int) -> Writer:
+    """What a layer takes and gives, or what a block does, in the call ``depth`` lines out from the layer's."""
+
+    def passed(program: Program, built: Op, position: int, names: Sequence[str]) -> Code:
+        size = _size_given(program, built, position, names)
+        callers = built.site.callers
+        for line in callers[: len(callers) - len(first.site.callers) + depth]:
+            parameter, *others = required(isinstance(size.node, ast.Name) and program.definitions(size))
+            required(not others and isinstance(parameter.node, ast.arg))
+            size = argument_for(program, parameter, line)
+        return size
+
+    def write(program: Program) -> list[Change]:
+        required(depth or _built_once(context, first))
+        takes, gives = passed(program, first, 0, _INPUTS), passed(program, last, 1, _OUTPUTS)
+        required(takes.statement == gives.statement)
+        return [takes.replaced(gives.text), gives.replaced(takes.text)]
+
+    return write
+
+
 def renamed_layer(built: Op, name: str) -> Writer:
     return lambda program: [program.expression(built).renamed(name)]
 
 
-def built_with_outputs(built: Op, old: int, new: int) -> Writer:
-    return lambda program: resized(
-        program, _size_given(program, built, 1, _OUTPUTS), old, [new], built.site.callers
-    )
+def built_with_outputs(context: Context, built: Op, old: int, new: int, taker: Op | None = None) -> Writer:
+    """``taker`` built a layer that takes the new size."""
+
+    def as_taken(program: Program) -> list[Change]:
+        own, theirs = (
+            _size_given(program, built, 1, _OUTPUTS),
+            _size_given(program, required(taker), 0, _INPUTS),
+        )
+        required(own.scope == theirs.scope and _built_once(context, built))
+        return [own.replaced(theirs.one_line)]
+
+    def by_number(program: Program) -> list[Change]:
+        required(_built_once(context, built))
+        return resized(program, _size_given(program, built, 1, _OUTPUTS), old, [new], built.site.callers)
+
+    return first_of(as_taken, by_number)
 
 
 def linear_built_for(context: Context, size: int) -> Op | None:

@@ -15,7 +15,7 @@ from tensortrace.diagnose.engine.origins import (
     not_own,
 )
 from tensortrace.diagnose.engine.trail import Trail
-from tensortrace.diagnose.shape.meaning import Meaning, is_batching, meaning_of
+from tensortrace.lineage.axes.meanings import Meaning, takes_a_batch
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
@@ -213,6 +213,20 @@ def is_batch_size(context: Context, trait: Trait) -> bool:
     """Whether the records show a size to be that of a batch, which the other side has to follow."""
     if trait.property == "ndim":
         return False
-    is_varying = has_changed(context, trait) and meaning_of(context, trait) is Meaning.BATCH
+    is_varying = has_changed(context, trait) and context.meaning(trait) is Meaning.BATCH
     trail = context.trail(*trait)
     return is_batching(trail) or (is_varying and not size_history.made_by(trail).sources)
+
+
+def is_batching(trail: Trail) -> bool:
+    """Whether a size is the number of samples that a loader or a slice took, which may rightly vary."""
+    if trail.origin is None or trail.hops[-1].trait.property != 0:
+        return False
+    op = trail.origin
+    if op.name in ("stack", "tensor", "collate", "pad_sequence"):
+        is_steps = op.name == "pad_sequence" and not call_of(op).batch_first
+        return not is_steps and any(hop.op.batch and hop.trait.property == 0 for hop in trail.hops)
+    is_window = any(hop.op.name == "stack" for hop in trail.hops[:-1])
+    lines = filter(None, (op.site.location, *op.site.callers))
+    is_sample = any(line.function.endswith((".__getitem__", ".__iter__")) for line in lines)
+    return takes_a_batch(call_of(op)) and not (is_window or is_sample)

@@ -22,19 +22,6 @@ def _state(program: Program, context: Context) -> tuple[Code, Code]:
     return call, required(call.argument(1, "hx"))
 
 
-def with_layer_axis(context: Context) -> Writer:
-    def write(program: Program) -> list[Change]:
-        state = _state(program, context)[1]
-        is_pair = context.op.site.module_type == "LSTM"
-        required(is_pair == isinstance(state.node, ast.Tuple))
-        # A state that the layer gave back has that dimension already.
-        required(not _is_carried(program, state))
-        parts = map(state.at, state.node.elts) if is_pair else [state]
-        return [change for part in parts for change in part.appended(".unsqueeze(0)")]
-
-    return write
-
-
 def without_state(context: Context, zeros: Op) -> Writer:
     """A layer that is given no state starts from zeros, for a batch of any size."""
 
@@ -61,13 +48,3 @@ def both_directions(index: Op) -> Writer:
         return [code.replaced(f"{program.spelled(code, 'torch.cat')}([{name}[-2], {name}[-1]], 1)")]
 
     return write
-
-
-def _is_carried(program: Program, state: Code) -> bool:
-    """Whether a loop around the call, or an attribute, may hand the layer's own state back to it."""
-    is_in_loop = any(isinstance(code.node, ast.For | ast.While) for code in state.outward())
-    bindings = (binding for name in state.inside(ast.Name) for binding in program.bindings(name, name.text))
-    return bool(state.inside(ast.Attribute) and not state.called) or any(
-        isinstance(binding.node, ast.arg) or (is_in_loop and binding.statement == state.statement)
-        for binding in bindings
-    )

@@ -9,6 +9,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.shape.origins import extra_axis_fact, ndim_fact
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
@@ -46,7 +47,11 @@ def column_meets_row(context: Context, side: Side, best: Candidate) -> Candidate
     """
     assert side.other is not None
     found = with_step(
-        context, best, steps.squeeze(side.axis), f", so that both are {side.other.tensor.meta.shape_text}."
+        context,
+        best,
+        steps.calling("squeeze", side.axis),
+        f", so that both are {side.other.tensor.meta.shape_text}.",
+        assumes=[meant("each element is to meet only its own partner")],
     )
     return found.noting(
         "Every element was paired with every other, and the result was reduced to one number."

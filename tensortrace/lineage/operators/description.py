@@ -78,6 +78,8 @@ class Clash(NamedTuple):
     """Completes "and got ...", where the size alone would not."""
     topic: Topic = ""
     """Marks the demands that have causes of their own."""
+    pieces: int = 0
+    """How many results the line unpacks, when the call gave another number."""
 
 
 @dataclass(frozen=True)

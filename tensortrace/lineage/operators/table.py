@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tensortrace.lineage.operators import catalogue
 from tensortrace.lineage.operators.description import OPERATORS, Call, Clash, Operator
 from tensortrace.lineage.operators.signatures import bind, canonical
-from tensortrace.lineage.records import Argument, Op, Shape, Version
+from tensortrace.lineage.records import Argument, Op, Version
 from tensortrace.support.discovery import import_modules
 
 import_modules(catalogue)
@@ -44,18 +42,3 @@ def find_clash(call: Call) -> Clash | None:
         return call.operator.demands(call) if call.operator.demands and call.tensors else None
     except UNKNOWN_FORM:
         return None
-
-
-def would_fit(call: Call, tensor: Version, shape: Shape) -> bool:
-    """Whether the operator is known to have nothing against this operand, if it had another shape."""
-    changed = tensor._replace(meta=tensor.meta._replace(shape=shape))
-
-    def put_in(argument: Argument) -> Argument:
-        if isinstance(argument, Version):
-            return changed if argument == tensor else argument
-        return tuple(map(put_in, argument)) if isinstance(argument, tuple) else argument
-
-    clash = find_clash(
-        replace(call, arguments={name: put_in(value) for name, value in call.arguments.items()})
-    )
-    return clash is None or changed not in (clash.first.tensor, clash.second and clash.second.tensor)

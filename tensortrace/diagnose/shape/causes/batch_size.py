@@ -2,38 +2,50 @@
 
 from __future__ import annotations
 
-from tensortrace.diagnose.engine import batches, naming, size_history, steps
-from tensortrace.diagnose.engine.advice import with_step
+from tensortrace.diagnose.engine import batches, naming, size_history
 from tensortrace.diagnose.engine.borrowed_sizes import size_at_call, size_in_reach
 from tensortrace.diagnose.engine.callers import is_in_constructor, is_optimizer_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued, Relisted, Resize
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     loader_line,
     own_origin,
 )
+from tensortrace.diagnose.engine.proposals import Assumption, meant, shown_by
+from tensortrace.diagnose.engine.replay import size_parameter
+from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.diagnose.shape import edits, eval_mode, state_edits
-from tensortrace.diagnose.shape.meaning import is_batching
+from tensortrace.diagnose.shape.causes.repeats import sized_by_other
+from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import (
     earlier_values,
     has_changed,
     is_batch_size,
+    is_batching,
     reshaped,
     size_fact,
 )
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.description import Role
-from tensortrace.lineage.operators.table import call_of, would_fit
+from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Meta,
     Op,
 )
 
+_NO_STATE = Argued("A recurrent layer that is given no state starts from zeros, as this one did.")
+_NO_SHORT_BATCH = Argued(
+    "Only the one sample that batch normalisation cannot train on is left out of each epoch."
+)
+_EVALUATING = Argued(
+    "A prediction is meant to use the running statistics, and no training follows in that mode."
+)
 _FILLED = ("zeros", "ones", "full")
 
 
@@ -71,7 +83,10 @@ def fixed_batch_size(context: Context, side: Side) -> Candidate | None:
             found = at_failing_line(context, side.trail, text, f"take that size from the batch, as {size}.")
             is_plain = name.isidentifier() and code_for(context, context.call.input)
             if is_plain and asked[side.axis] in earlier_values(context, side.trail.start):
-                return found.edited_by(edits.size_written(context.op, side.axis, size), gives={})
+                return found.proposing(
+                    Relisted(context.op, size_parameter(context.call), read={side.axis: side.axis}),
+                    edits.size_written(context.op, side.axis, size),
+                )
             return found
         return None
     op, batch = own_origin(context, side.trail), _batch_beside(context, side)
@@ -108,13 +123,14 @@ def fixed_batch_size(context: Context, side: Side) -> Candidate | None:
 def _sized_for_batch(context: Context, side: Side, found: Candidate, batch: Trait, size: str) -> Candidate:
     """The edit is where the tensor is made, where its helper is called, or else at the failing call."""
     op, made = side.trail.hops[-1]
+    effect = made_with(context, op, int(made.property), side.wanted)
     at_origin = edits.for_one_reader(context, op, edits.size_written(op, int(made.property), size))
     if size and context.can_write(at_origin):
-        return found.edited_by(at_origin)
+        return found.proposing(effect, at_origin)
     at_call = edits.size_passed(context, op, int(made.property), batch)
     if context.can_write(at_call) and not _is_kept(context, side):
         fix = f"pass the size of the batch, {size_at_call(context, op, batch)}."
-        return found.fixed_by(fix, op.site.callers[0]).edited_by(at_call)
+        return found.fixed_by(fix, op.site.callers[0]).proposing(effect, at_call)
     steps_since = [hop.op for hop in side.trail.hops[:-1]]
     if op.name.removeprefix("new_") not in _FILLED or not all(map(_treats_rows_alike, steps_since)):
         return found
@@ -126,14 +142,14 @@ def _sized_for_batch(context: Context, side: Side, found: Candidate, batch: Trai
         and (here := size_in_reach(context, context.op, batch))
     ):
         # Its rows are all alike, and other lines may need all of them.
-        return with_step(context, found, steps.resizing(f"[: {here}]", 0, side.wanted))
+        return sized_by_other(context, found, f"[: {here}]", (side.wanted, *side.tensor.shape[1:]))
     is_zeros = op.name.endswith("zeros") and all(
         step.name in families.MOVES | families.CASTS for step in steps_since
     )
     leaving_out = state_edits.without_state(context, op)
     if is_zeros and not _is_kept(context, side) and context.can_write(leaving_out):
         fix = "pass no state. The layer then starts from zeros, for a batch of any size."
-        return found.fixed_by(fix, context.location).edited_by(leaving_out, gives={})
+        return found.fixed_by(fix, context.location).proposing(_NO_STATE, leaving_out)
     return found
 
 
@@ -173,7 +189,10 @@ def batch_size_in_view(context: Context, side: Side) -> Candidate | None:
         side.trail, op, text, f"take that size from the batch, as {receiver(name or 'x')}.size(0)."
     )
     return (
-        found.edited_by(edits.size_written(op, 0, f"{name}.size(0)"), gives={})
+        found.proposing(
+            Relisted(op, size_parameter(call_of(op)), read={0: 0}),
+            edits.size_written(op, 0, f"{name}.size(0)"),
+        )
         if name.isidentifier()
         else found
     )
@@ -223,20 +242,20 @@ def batch_of_one(context: Context, side: Side) -> Candidate | None:
         is_training = any(op.name == "backward" or is_optimizer_step(op) for op in since)
         if not is_training and context.can_tell(lambda program: eval_mode.is_prediction(program, context.op)):
             return _evaluated(context, found)
-        condition = "" if is_training else "this loader is for training"
-        found = found.placed_at(line).fixed_by(
-            f"pass drop_last=True to the DataLoader{naming.provided(condition)}."
+        found = found.placed_at(line).fixed_by("pass drop_last=True to the DataLoader.")
+        assumes = [shown_by(is_training, "this loader is for training")]
+        return found.proposing(
+            _NO_SHORT_BATCH, edits.loader_option(line, "drop_last", "True"), assumes=assumes
         )
-        return found.edited_by(edits.loader_option(line, "drop_last", "True"), condition=condition, gives={})
     return found.fixed_by("leave out the last batch, which has one sample.")
 
 
 def _evaluated(context: Context, found: Candidate) -> Candidate:
-    is_sure = context.can_tell(lambda program: eval_mode.is_prediction(program, context.op))
-    condition = "" if is_sure else "this is a prediction, and any later training calls .train()"
+    words = "this is a prediction, and any later training calls .train()"
+    predicts = Assumption(words, lambda _: eval_mode.is_prediction(context.program, context.op) or None)
     line = next((call.location for call in context.op.site.modules[:1]), None) or context.location
-    found = found.fixed_by(f"call .eval() on the model first{naming.provided(condition)}.", line)
-    return found.edited_by(eval_mode.switched_on(context.op), condition=condition, gives={})
+    found = found.fixed_by("call .eval() on the model first.", line)
+    return found.proposing(_EVALUATING, eval_mode.switched_on(context.op), assumes=[predicts])
 
 
 @cause("shape/batched-twice", Level.LIKELY, "ndim")
@@ -253,7 +272,9 @@ def batched_twice(context: Context, side: Side) -> Candidate | None:
     if not (first and collate and collate.batch) or side.wanted != len(shape) - 1 or shape[1] == 1:
         return None
     is_only_sample = shape[0] == 1 and collate.batch.number == 0
-    if not (is_only_sample or collate.batch.iterable) or not would_fit(context.call, side.tensor, shape[1:]):
+    if not (is_only_sample or collate.batch.iterable) or not would_fit(
+        context, [Resize({side.tensor: shape[1:]}, context.op)]
+    ):
         return None
     sample = Meta("", "", shape[1:]).shape_text
     text = f"The DataLoader put a dimension of size {shape[0]} in front of samples that are {sample} already"
@@ -262,4 +283,6 @@ def batched_twice(context: Context, side: Side) -> Candidate | None:
     )
     line = loader_line(context, first)
     writer = edits.loader_option(line, "batch_size", "None", 1)
-    return found.placed_at(line).edited_by(writer, condition="each sample is a whole batch")
+    return found.placed_at(line).proposing(
+        Resize({side.tensor: shape[1:]}, context.op), writer, assumes=[meant("each sample is a whole batch")]
+    )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
+import ast
 
 from tensortrace.diagnose.edits.repairs import append
 from tensortrace.diagnose.engine import batches, naming, size_history
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.shape import edits
@@ -20,8 +21,11 @@ from tensortrace.lineage.records import (
     OtherArgument,
     Slice,
 )
+from tensortrace.lineage.written import parsed_expression
 
 _MOST_NAMED = 8
+_OPEN_END = Argued("The slice is the same for any other bound, and takes everything for a bound of 0.")
+_FULL_SHAPE = Argued("A list that has rows keeps its shape, and an empty one gets the same columns.")
 
 
 def _emptied(context: Context, side: Side) -> Op | None:
@@ -92,14 +96,22 @@ def slice_takes_nothing(context: Context, side: Side) -> Candidate | None:
     found = (
         found if context.earlier_calls else found.fixed_by("")
     )  # A slice that never took anything is wrong.
-    negated = re.search(r":\s*(-\s*[A-Za-z_][\w.]*)\s*[],]", op.site.expression) if cut.stop == 0 else None
+    negated = _negated_end(op) if cut.stop == 0 else ""
     return (
-        found.fixed_by(f"end the slice with `{negated[1]} or None`, since -0 is the start.").edited_by(
-            edits.open_ended(op, negated[1]), gives={}
+        found.fixed_by(f"end the slice with `{negated} or None`, since -0 is the start.").proposing(
+            _OPEN_END, edits.open_ended(op, negated)
         )
         if negated
         else found
     )
+
+
+def _negated_end(op: Op) -> str:
+    """Such as ``-padding``."""
+    node = parsed_expression(op.site.expression)
+    ends = (each.upper for each in ast.walk(node) if isinstance(each, ast.Slice)) if node else ()
+    negated = (end for end in ends if isinstance(end, ast.UnaryOp) and isinstance(end.op, ast.USub))
+    return next((ast.unparse(end) for end in negated if not isinstance(end.operand, ast.Constant)), "")
 
 
 @cause("empty/empty-list", Level.CERTAIN)
@@ -130,5 +142,5 @@ def empty_list(context: Context, side: Side) -> Candidate | None:
         found = found.fixed_by(
             f"give the empty case its full shape, such as with .reshape(-1, {sizes}), or leave it out."
         )
-        return found if sizes == "n" else found.edited_by(append(op, f".reshape(-1, {sizes})"), gives={})
+        return found if sizes == "n" else found.proposing(_FULL_SHAPE, append(op, f".reshape(-1, {sizes})"))
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tensortrace.diagnose.edits.repairs import keyword
-from tensortrace.diagnose.engine import naming, size_history
+from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.callers import (
     builds_layer,
     is_built_by_library,
@@ -11,11 +11,12 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.doubts import never_mentions
+from tensortrace.diagnose.engine.effects import NewArguments, Resize
 from tensortrace.diagnose.engine.operand_names import code_for
 from tensortrace.diagnose.engine.origins import (
     constructor_of,
 )
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.shape import edits
 from tensortrace.diagnose.shape.changes import change_from_wanted, changed_there
 from tensortrace.diagnose.shape.origins import (
@@ -25,18 +26,12 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.records import Meta, Version
-
-_CAUSAL = r"(?i:causal|chomp|wavenet|tcn)"
 
 
-def _as_large_as_other(side: Side) -> dict[Version, Meta] | None:
+def _as_large_as_other(context: Context, side: Side) -> Resize:
     """Feature maps, once their rows and their columns are both those of the other side."""
-    if side.other is None:
-        return None
-    return {
-        side.tensor: side.tensor.meta._replace(shape=(*side.tensor.shape[:2], *side.other.tensor.shape[2:]))
-    }
+    sides = side.other.tensor.shape[2:] if side.other else ()
+    return Resize({side.tensor: (*side.tensor.shape[:2], *sides)}, context.op)
 
 
 @cause("shape/upsampling-misses-size", Level.LIKELY, "size")
@@ -71,13 +66,16 @@ def upsampling_misses_size(context: Context, side: Side) -> Candidate | None:
                 f"where the way down had {right}"
             )
             padding = integers(call.get("output_padding", 0))[-1] + right - after
-            fix = f"set output_padding={padding}." * (0 <= padding < integers(call.get("stride", 1))[-1])
+            fix = (
+                f"set output_padding={padding}." if 0 <= padding < integers(call.get("stride", 1))[-1] else ""
+            )
             found = candidate_at(trail, op, text, fix).placed_at(
                 constructor_of(context, call.weight) or op.site.location
             )
             if fix and (built := context.trail(call.weight, 0).origin):
-                found = found.edited_by(
-                    keyword(built, "output_padding", padding, 5), gives=_as_large_as_other(side)
+                found = found.proposing(
+                    NewArguments(op, {"output_padding": padding}),
+                    keyword(built, "output_padding", padding, 5),
                 )
             # An odd size on the way down depends on the input, and a fixed padding would suit only this one.
             if right % 2 == 0:
@@ -123,7 +121,7 @@ def _resized_to_other(context: Context, side: Side, found: Candidate) -> Candida
     if not other.isidentifier() or not context.call.is_a(Family.JOIN, Family.ARITHMETIC):
         return found
     writer = edits.resized_to(context, side.trail, side.tensor, other, len(side.tensor.shape) - 2)
-    return found.edited_by(writer, gives=_as_large_as_other(side))
+    return found.proposing(_as_large_as_other(context, side), writer)
 
 
 @cause("shape/convolution-changed-size", Level.LIKELY, "size")
@@ -147,20 +145,16 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(trail, op, text, "" if is_strided else 'pass padding="same", which keeps the size.')
     if found.fix and side.other and (built := context.trail(call.weight, 0).origin):
         # A U-Net without padding crops its skip connections instead.
-        condition = (
-            "" if context.call.is_a(Family.ARITHMETIC) else "the other side is not meant to be cropped"
-        )
-        # Padding on both sides lets a causal convolution see the future.
-        if len(call.weight.shape) == 3 and (side.value > side.wanted or not never_mentions(context, _CAUSAL)):
-            condition = "each step may see the steps after it"
-        found = found.fixed_by(found.fix.removesuffix(".") + f"{naming.provided(condition)}.")
-        writer = keyword(built, "padding", '"same"', 4)
-        is_own_layer = builds_layer(built) and not is_built_by_library(built)
-        found = (
-            found.edited_by(writer, condition=condition, gives=_as_large_as_other(side))
-            if is_own_layer
-            else found
-        )
+        assumes = [
+            shown_by(context.call.is_a(Family.ARITHMETIC), "the other side is not meant to be cropped")
+        ]
+        # Padding on both sides lets a causal convolution see the future, and a long kernel may be meant so.
+        if len(call.weight.shape) == 3:
+            is_plain = side.value < side.wanted and max(integers(call.get("dilation", 1))) == 1
+            assumes.append(shown_by(is_plain, "each step may see the steps after it"))
+        if builds_layer(built) and not is_built_by_library(built):
+            effect = NewArguments(op, {"padding": "same"})
+            found = found.proposing(effect, keyword(built, "padding", '"same"', 4), assumes=assumes)
     return found.placed_at(constructor_of(context, call.weight) or op.site.location).showing(
         "It was called here", op
     )

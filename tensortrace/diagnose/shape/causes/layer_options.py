@@ -12,16 +12,24 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued, NewArguments
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
 )
-from tensortrace.diagnose.shape import layer_doubts, layer_edits
+from tensortrace.diagnose.shape import layer_edits, layer_sizes
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import (
     Version,
+)
+
+_SAME_STATISTICS = Argued(
+    "The classes of batch normalisation compute the same, and differ only in their check."
+)
+_OWN_PROJECTIONS = Argued(
+    "The layer projects keys and values of any width to its own, so its result keeps its shape."
 )
 
 
@@ -52,7 +60,11 @@ def norm_for_other_rank(context: Context, side: Side) -> Candidate | None:
     # A helper that is handed the layer may be handed another sort too.
     feeding = context.trail(call_of(layer).weight, 0).origin
     is_built_with_it = feeding is not None and feeding.site.callers == built.site.callers
-    return found.edited_by(layer_edits.renamed_layer(built, name), gives={}) if is_built_with_it else found
+    return (
+        found.proposing(_SAME_STATISTICS, layer_edits.renamed_layer(built, name))
+        if is_built_with_it
+        else found
+    )
 
 
 @cause("shape/keys-of-other-width", Level.LIKELY, "size")
@@ -73,16 +85,17 @@ def keys_of_other_width(context: Context, side: Side) -> Candidate | None:
     if side.axis != len(side.tensor.shape) - 1 or call.query.shape[-1] != width or width in side.tensor.shape:
         return None
     sizes = {"kdim": call.key.shape[-1], "vdim": call.value.shape[-1]}
-    condition = layer_doubts.size_condition(context, built, width, "they are not meant to be projected first")
     given = " and ".join(f"{name}={size}" for name, size in sizes.items())
     text = f"This MultiheadAttention was built for keys and values of size {width}{naming.within(built)}"
-    found = Candidate(
-        side.trail, text, built, built.site.location, f"pass {given}{naming.provided(condition)}."
-    )
+    found = Candidate(side.trail, text, built, built.site.location, f"pass {given}.")
     earlier = (op for op in context.recent(frozenset({context.op.name})) if not op.error)
     if any(call.out_proj_weight in op.inputs for op in earlier):
         return found  # It also serves keys of its own width.
-    return found.edited_by(layer_edits.given_sizes(context, built, sizes), condition=condition, gives={})
+    return found.proposing(
+        _OWN_PROJECTIONS,
+        layer_edits.given_sizes(context, built, sizes),
+        assumes=layer_sizes.for_any_resizing(context, built, width),
+    )
 
 
 @cause("shape/groups-missing", Level.LIKELY, "size")
@@ -106,4 +119,4 @@ def groups_missing(context: Context, side: Side) -> Candidate | None:
     text = f"The kernel has one filter for each of {side.wanted} channels, and the call has no groups="
     return at_failing_line(
         context, side.trail, text, f"pass groups={side.wanted}, to filter each channel by itself."
-    ).edited_by(keyword(context.op, "groups", side.wanted), gives={})
+    ).proposing(NewArguments(context.op, {"groups": side.wanted}), keyword(context.op, "groups", side.wanted))

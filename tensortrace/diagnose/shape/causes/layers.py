@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from tensortrace.diagnose.engine import naming, size_history, steps
-from tensortrace.diagnose.engine.advice import at_use, with_step
+from tensortrace.diagnose.engine import naming, size_history
+from tensortrace.diagnose.engine.assumptions import no_layer_unused
 from tensortrace.diagnose.engine.callers import (
     builds_layer,
+    is_built_by_library,
     is_in_pipeline,
     is_optimizer_step,
     passed_through,
@@ -15,24 +18,27 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Resize
+from tensortrace.diagnose.engine.later_readers import later_reader
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
 )
-from tensortrace.diagnose.shape import edits, layer_doubts, layer_edits
-from tensortrace.diagnose.shape.causes.axis_order import is_built_for_steps
-from tensortrace.diagnose.shape.causes.flattening import flatten_merged_steps
-from tensortrace.diagnose.shape.meaning import Meaning, is_width_beside_space, meaning_of
+from tensortrace.diagnose.engine.proposals import Assumption, Proposal, meant, shown_by
+from tensortrace.diagnose.shape import edits, layer_edits, layer_sizes
+from tensortrace.diagnose.shape.edits import AS_RGB
 from tensortrace.diagnose.shape.origins import (
-    ndim_fact,
     telling_trail,
 )
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.records import (
     Op,
 )
+from tensortrace.syntax.files import NoEdit
 
+_AS_MEANT = "the layers before it are as meant"
 _PARAMETERS = {
     "linear": "in_features",
     "batch_norm": "num_features",
@@ -61,7 +67,7 @@ def _layer_and_input(context: Context, side: Side) -> tuple[Op, Side] | None:
 
 
 def _built_for(
-    context: Context, side: Side, op: Op, condition: str, *, is_sure: bool = False, ending: str = "."
+    context: Context, side: Side, op: Op, assumes: Sequence[Assumption], reading: str, ending: str = "."
 ) -> Candidate:
     call = context.call
     name = "in_channels" if call.is_a(Family.CONVOLUTION) else _PARAMETERS.get(call.name, "")
@@ -76,12 +82,48 @@ def _built_for(
     factors = [part.size or 0 for part in parts] if how == "product" else [side.wanted]
     is_doubled = data.origin is not None and data.origin.name in families.RECURRENT and bool(parts)
     factors = [side.wanted // 2, 2] if is_doubled else factors
-    if is_sure:
-        may_be_resized = how == "product" and layer_doubts.may_suit_other_input(context, size, factors, data)
-        condition = layer_doubts.size_condition(context, op, size, condition, may_be_resized=may_be_resized)
-    fix = f"build it with {setting} in place of {size}{naming.provided(condition)}{ending}"
-    writer = layer_edits.built_for(context, op, size, factors, data)
-    return candidate_at(side.trail, op, text, fix).edited_by(writer, condition=condition)
+    assumes = [*assumes, *layer_sizes.for_any_resizing(context, op, size)]
+    if how == "product":
+        assumes += layer_sizes.for_flattened_maps(context, size, factors, data, reading)
+    found = candidate_at(side.trail, op, text, f"build it with {setting} in place of {size}{ending}")
+    return _or_swapped(
+        context,
+        side,
+        found,
+        Proposal(
+            layer_sizes.taking(context, side),
+            (layer_edits.built_for(context, op, size, factors, data),),
+            tuple(assumes),
+            reading,
+        ),
+    )
+
+
+def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Proposal) -> Candidate:
+    """A layer that gives the very size that reaches it may have its two sizes in each other's places."""
+    op = found.op
+    layer = op and layer_sizes.layer_of(op)
+    if not op or not layer or context.call.is_a(Family.NORM):
+        return replace(found, proposals=(resizing,))
+    swaps = layer_sizes.swaps(context, layer, side.wanted)
+    swap = next(
+        (each for each in swaps if each.is_so), next((each for each in swaps if each.is_so is None), None)
+    )
+    if swap is None:
+        return replace(found, proposals=(resizing,))
+    first, second, *rest = side.tensor.shape
+    is_plain = context.op.name != "check"
+    shape = (second, first, *rest) if is_plain else (first, side.wanted)
+    reading = f"it is meant to take {side.wanted} and give {layer.takes}"
+    writer = layer_edits.sizes_swapped(context, op, swap.last.built, swap.depth)
+    assumes = (shown_by(swap.is_so, reading), no_layer_unused(context))
+    swapping = Proposal(Resize({side.tensor: shape}), (writer,), assumes, reading)
+    if not swap.is_so:
+        kept = meant(f"it is meant to give {side.wanted}")
+        return replace(found, proposals=(replace(resizing, assumes=(kept, *resizing.assumes)), swapping))
+    line = layer.stack[swap.depth]
+    text = f"This takes {layer.takes} and gives {side.wanted}, and its neighbours are built for the reverse"
+    return replace(found, text=text, location=line, fix="swap its two sizes.", proposals=(swapping,))
 
 
 def _is_joined_by_model(data: Side) -> bool:
@@ -94,10 +136,11 @@ def _built_alike(context: Context, side: Side, op: Op) -> Candidate:
         f"This line built a {naming.maker_name(op)} for size {side.value}{naming.within(op)}, "
         f"and also the one before it, which gives {side.wanted}"
     )
-    condition = layer_doubts.size_condition(context, op, side.value, "the layers before it are as meant")
-    fix = f"build each layer for the width that the one before it gives{naming.provided(condition)}."
-    found = candidate_at(side.trail, op, text, fix)
-    return found.edited_by(layer_edits.width_handed_on(op), condition=condition)
+    found = candidate_at(side.trail, op, text, "build each layer for the width that the one before it gives.")
+    assumes = layer_sizes.for_any_resizing(context, op, side.value)
+    return found.proposing(
+        layer_sizes.taking(context, side), layer_edits.width_handed_on(op), assumes=assumes, reading=_AS_MEANT
+    )
 
 
 @cause("shape/layer-widths-differ", Level.LIKELY, "size")
@@ -117,26 +160,80 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
     is_partly_counted = (
         bool(layer_edits.joined_beyond(data.trail, side.value)) and len(data.tensor.shape) == 2
     )
-    is_joined = how == "sum" and any(meaning_of(context, part) is Meaning.FEATURES for part in parts)
+    is_joined = how == "sum" and any(context.meaning(part) is Meaning.FEATURES for part in parts)
     source = telling_trail(context, data.trail).origin
     is_layers_width = source is not None and (
         builds_layer(source) or passed_through(source, "from_pretrained")
     )
-    is_width = meaning_of(context, data.trail.start) is Meaning.FEATURES and (is_joined or is_layers_width)
+    is_width = context.meaning(data.trail.start) is Meaning.FEATURES and (is_joined or is_layers_width)
     if not (is_width or (is_partly_counted and _is_joined_by_model(data))):
         return None
-    is_elsewhere = side.value in data.tensor.shape[1:] and not is_width_beside_space(
-        context, data.trail.start, side.value
-    )
-    if flatten_merged_steps(context, data) or is_elsewhere:
+    if flatten_merged_steps(context, data):
         return None
     if source and source.id < op.id and source.site == op.site and source is data.trail.origin:
         return _built_alike(context, side, op)
     # Of two things that were joined, one may be meant to go in alone, or they may be meant to be added.
-    is_sure = how != "product" and not (
-        is_joined and side.value * len(parts) == side.wanted and len(parts) > 2
+    is_one_of_many = is_joined and side.value * len(parts) == side.wanted and len(parts) > 2
+    assumes = [
+        shown_by(how != "product" and not is_one_of_many, _AS_MEANT),
+        *_neighbours_agree(context, side, op, data),
+    ]
+    return _built_for(context, side, op, assumes, _AS_MEANT)
+
+
+def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Iterator[Assumption]:
+    """What the layers on either side say about the one that failed."""
+    layer, source = layer_sizes.layer_of(op), data.trail.origin
+    if layer and context.call.is_a(Family.NORM):
+        # It hands on the width that it is given, so the next layer has a say.
+        answer = {side.wanted: True, side.value: False}.get(layer_sizes.next_takes(context, layer))
+        yield Assumption(_AS_MEANT, lambda _: answer)
+    elif source and (before := layer_sizes.layer_of(source) if builds_layer(source) else None):
+        kind = naming.maker_name(source)
+        yield shown_by(
+            kind != "Embedding" or before.takes != side.value, "the Embedding's sizes are in order"
+        )
+        is_one_way = kind in ("LSTM", "GRU", "RNN") and side.value == 2 * side.wanted
+        yield shown_by(not is_one_way, f"the {kind} is meant to go one way")
+        with suppress(NoEdit):
+            is_shared = (
+                later_reader(context, data.tensor)
+                and layer
+                and layer_sizes.next_takes(context, layer) == side.value
+            )
+            yield shown_by(not is_shared, _AS_MEANT)
+
+
+@cause("shape/layer-gives-other-width", Level.POSSIBLE, "size")
+def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
+    """A layer gives another width than the normalisation, the sum or the product after it is made for.
+
+        nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(16), nn.Conv2d(16, 32, 3))
+
+    If what follows is as meant, build the layer for it.
+    """
+    op, call = own_origin(context, side.trail), context.call
+    if op is None or side.other is None or context.is_weight(side.tensor) or not builds_layer(op):
+        return None
+    if not call.is_a(Family.NORM, Family.ARITHMETIC, Family.MATRIX_PRODUCT) or is_built_by_library(op):
+        return None
+    reading, taker = "what follows it is as meant", None
+    assumes = layer_sizes.for_any_resizing(context, op, side.wanted)
+    if call.is_a(Family.NORM):
+        taker = context.trail(*side.other).origin
+        norm = layer_sizes.layer_of(taker) if taker and builds_layer(taker) else None
+        takes = norm and layer_sizes.next_takes(context, norm)
+        if takes == side.value:
+            return None
+        assumes.append(shown_by(takes == side.wanted, reading))
+    else:  # With two layers' results, either may be the wrong one, and the other side proposes its own.
+        assumes.append(shown_by(context.meaning(side.other) is Meaning.FEATURES, reading))
+    text = f"This {naming.maker_name(op)} gives the size {side.value}{naming.within(op)}"
+    found = candidate_at(side.trail, op, text, f"build it to give {side.wanted}.")
+    writer = layer_edits.built_with_outputs(context, op, side.value, side.wanted, taker)
+    return found.proposing(
+        layer_sizes.giving(context, side.trail, side.wanted), writer, assumes=assumes, reading=reading
     )
-    return _built_for(context, side, op, "the layers before it are as meant", is_sure=is_sure)
 
 
 @cause("shape/layer-for-other-input", Level.POSSIBLE, "size")
@@ -150,46 +247,49 @@ def layer_for_other_input(context: Context, side: Side) -> Candidate | None:
     if not (found := _layer_and_input(context, side)):
         return None
     op, data = found
-    meaning, (how, factors) = meaning_of(context, data.trail.start), size_history.made_by(data.trail)
+    meaning, (how, factors) = context.meaning(data.trail.start), size_history.made_by(data.trail)
     if meaning not in (Meaning.FEATURES, Meaning.UNKNOWN) or flatten_merged_steps(context, data):
         return None
     if how == "product" and factors[0].size == side.value:
-        ending = f". Otherwise pool each of the {side.value} maps to one value first."
-        return _built_for(context, side, op, "it is to see whole maps", ending=ending)
-    if is_built_for_steps(context, data):
-        step, condition = (
-            steps.reordering((0, 2, 1)),
-            f"the dimension of size {side.value} holds the features",
+        ending = (
+            f", if it is to see whole maps. Otherwise pool each of the {side.value} maps to one value first."
         )
-        ending = f". If {condition}, add {step.text} to the input."
-        built = _built_for(context, side, op, f"each step has {side.wanted} features", ending=ending)
-        gives = {data.tensor: step.result(data.tensor.meta)}
-        return built.edited_by(at_use(context, data.tensor, step), condition=condition, gives=gives)
+        return _built_for(context, side, op, [meant("it is to see whole maps")], "", ending)
     first = size_history.changes(context, data.trail)[-1]
     given = first.hops[-1].trait.tensor.shape[-2:] if first.hops and how == "product" else ()
     what = f"{given[0]} x {given[1]}" if len(given) == 2 and len(factors) > 2 else f"{side.wanted} wide"
+    reading = f"the input is meant to be {what}"
     if context.call.is_a(Family.CONVOLUTION):
-        condition = f"the input is meant to have {naming.counted(side.wanted, 'channel')}"
-        return _built_for(context, side, op, condition)
-    sizes = [factor.size or 0 for factor in factors]
-    is_sure = (
-        how == "product"
-        and meaning is Meaning.FEATURES
-        and not layer_doubts.may_lack_a_step(side.value, sizes)
-    )
-    return _built_for(context, side, op, f"the input is meant to be {what}", is_sure=is_sure)
+        reading = f"the input is meant to have {naming.counted(side.wanted, 'channel')}"
+    is_computed = how == "product" and meaning is Meaning.FEATURES
+    return _built_for(context, side, op, [shown_by(is_computed, reading)], reading)
 
 
-@cause("shape/features-miscounted", Level.LIKELY, "size", refines=True)
-def features_miscounted(context: Context, side: Side, best: Candidate) -> Candidate | None:
-    """The number of features after a flatten is wrong, and nothing suggests that the pictures are.
+@cause("shape/flatten-merged-steps", Level.POSSIBLE, "size")
+def flatten_merged_steps(context: Context, side: Side) -> Candidate | None:
+    """A flatten merged the steps of a sequence into the features, and the layer was built for one step.
 
-        self.fc = nn.Linear(16 * 5 * 5, 10)  # the maps are 16 x 4 x 4
+        out, _ = self.lstm(x)
+        self.head(out.flatten(1))
 
-    The program neither resizes its pictures nor loads weights, so build the layer for what reaches it.
+    Take one step or the mean of all, or else build the layer for the whole sequence.
     """
-    is_about_features = best.code in ("shape/layer-for-other-input", "shape/view-assumes-size")
-    return best if is_about_features and any(not repair.assumes for repair in best.proposals) else None
+    op, (how, factors) = side.trail.origin, size_history.made_by(side.trail)
+    if context.call.name != "linear" or side.tensor != context.call.input or op is None or how != "product":
+        return None
+    if (
+        len(factors) != 2
+        or factors[1].size != side.wanted
+        or context.meaning(factors[0]) not in (Meaning.STEPS, Meaning.UNKNOWN)
+    ):
+        return None
+    steps, axis = factors[0].size, factors[0].number
+    text = f"{naming.operation_name(op)} merged {steps} steps of {side.wanted} features{naming.within(op)}"
+    fix = (
+        f"take one step, or .mean({axis}), if the layer is meant for one. "
+        f"If it is to see all, build it for {side.value}."
+    )
+    return candidate_at(side.trail, op, text, fix)
 
 
 @cause("shape/layer-called-twice", Level.CERTAIN, "size")
@@ -208,34 +308,6 @@ def layer_called_twice(context: Context, side: Side) -> Candidate | None:
     text = f"{naming.module_name(context.op.site)} is given its own output, which is {side.value} wide"
     found = at_failing_line(context, side.trail, text, "call the layer that is meant to follow it.")
     return found.showing("It was first called here", earlier)
-
-
-@cause("shape/feature-axis-missing", Level.CERTAIN, "size")
-def feature_axis_missing(context: Context, side: Side) -> Candidate | None:
-    """A layer takes one feature, and the data has no dimension for it.
-
-        lstm = nn.LSTM(1, 8, batch_first=True)
-        lstm(windows)  # windows is (batch, steps)
-
-    Add the dimension: `windows.unsqueeze(-1)`.
-    """
-    is_recurrent, tensor = "input_size" in context.failure.layer, side.tensor
-    if side.wanted != 1 or context.is_weight(tensor) or side.axis != len(tensor.shape) - 1:
-        return None
-    # A recurrent layer has made a batch of one out of a tensor with two dimensions by now.
-    given = next(
-        (trait.tensor for op, trait in side.trail.hops if not context.is_inside_failing_call(op)), tensor
-    )
-    is_short = (
-        len(given.shape) == 2 if is_recurrent else len(given.shape) == 1 and context.call.name == "linear"
-    )
-    if not is_short or meaning_of(context, side.trail.start) is Meaning.FEATURES:
-        return None
-    what = "steps" if is_recurrent else "samples"
-    note = f"It has no dimension for its one feature, so the layer took its {side.value} {what} for features."
-    fact, gives = ndim_fact(context, context.trail(given, "ndim")), None
-    found = with_step(context, fact, steps.unsqueeze(-1), gives=gives)
-    return replace(found, trail=replace(found.trail, start=side.trail.start)).noting(note)
 
 
 @cause("checkpoint/size-differs", Level.POSSIBLE, "size", "ndim")
@@ -308,4 +380,4 @@ def alpha_channel(context: Context, side: Side) -> Candidate | None:
         op,
         text,
         'convert the picture with .convert("RGB") before this, which drops its alpha channel.',
-    ).edited_by(edits.opened_as_rgb([op]))
+    ).proposing(AS_RGB, edits.opened_as_rgb([op]))

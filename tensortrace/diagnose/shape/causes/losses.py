@@ -13,19 +13,20 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import (
+    at_failing_line,
     own_origin,
 )
+from tensortrace.diagnose.engine.proposals import meant, shown_by
 from tensortrace.diagnose.engine.trail import Trail
-from tensortrace.diagnose.shape import edits, layer_edits
-from tensortrace.diagnose.shape.meaning import Meaning, meaning_of
+from tensortrace.diagnose.shape import layer_edits, layer_sizes
 from tensortrace.diagnose.shape.origins import (
     ndim_fact,
-    reshaped,
 )
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
-from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import (
     Version,
 )
@@ -33,95 +34,6 @@ from tensortrace.lineage.records import (
 
 def _target(context: Context) -> Version | None:
     return next(iter(context.call.in_role(Role.TARGET, Role.CLASSES)), None)
-
-
-@cause("shape/every-step-into-loss", Level.CERTAIN, "size", "ndim")
-def every_step_into_loss(context: Context, side: Side) -> Candidate | None:
-    """A recurrent layer gave an output for every step, and there is one target for each sequence.
-
-        out, _ = self.lstm(x)
-        return self.head(out)
-
-    Take the last step: `out[:, -1]`.
-    """
-    target, shape = _target(context), side.tensor.shape
-    if target is None or side.tensor != context.call.input or len(shape) != 3 or len(target.shape) > 2:
-        return None
-    positions = context.trail(side.tensor, 1)
-    op = next(
-        (op for op, trait in positions.hops if op.name in families.RECURRENT and not trait.tensor.output),
-        None,
-    )
-    is_one_each = target.shape[:1] == shape[:1] and target.shape[1:] in ((), shape[2:])
-    if op is None or not is_one_each or meaning_of(context, positions.start) is not Meaning.STEPS:
-        return None
-    text = (
-        f"The {op.site.module_type or op.name} gave an output for each of {shape[1]} steps{naming.within(op)}"
-    )
-    found = candidate_at(
-        positions, op, text, "take the last step of its output with [:, -1], or the mean over the steps."
-    )
-    # The last step of the backward direction has seen only itself.
-    condition = "the last step is enough for both directions" * bool(call_of(op).get("bidirectional"))
-    writer = edits.at_first_use(context, positions, op, "", "[:, -1]")
-    found = found.edited_by(writer, condition=condition, gives={})
-    return found.noting(f"The targets are {target.meta.shape_text}: one for each sequence.")
-
-
-@cause("shape/steps-made-rows", Level.CERTAIN, "size")
-def steps_made_rows(context: Context, side: Side) -> Candidate | None:
-    """A reshape made a row of each step of a recurrent layer, and there is one target for each sequence.
-
-        out, _ = self.lstm(x)
-        return self.head(out.reshape(-1, self.width))
-
-    Take the last step: `out[:, -1]`.
-    """
-    op, target = own_origin(context, side.trail), _target(context)
-    if op is None or target is None or side.tensor != context.call.input or op.name not in families.RESHAPES:
-        return None
-    source = op.inputs[0]
-    if side.axis != 0 or len(source.shape) != 3 or op.outputs[0].shape[1:] != source.shape[2:]:
-        return None
-    positions = context.trail(source, 1)
-    layer = next((hop.op for hop in positions.hops if hop.op.name in families.RECURRENT), None)
-    is_one_each = target.shape[:1] == source.shape[:1] and target.shape[1:] in ((), side.tensor.shape[1:])
-    if layer is None or not is_one_each or meaning_of(context, positions.start) is not Meaning.STEPS:
-        return None
-    if target.shape[1:] == source.shape[1:2]:
-        return None  # There may be a target for each step.
-    condition = "the last step is enough for both directions" * bool(call_of(layer).get("bidirectional"))
-    fix = f"take the last step with [:, -1] in place of that {op.name}, or the mean over the steps."
-    found = candidate_at(side.trail, op, reshaped(op), fix)
-    found = found.edited_by(edits.in_place_of(op, "[:, -1]"), condition=condition)
-    return found.noting(f"The targets are {target.meta.shape_text}: one for each sequence.")
-
-
-@cause("shape/every-position-into-loss", Level.LIKELY, "size", "ndim")
-def every_position_into_loss(context: Context, side: Side) -> Candidate | None:
-    """A head scored every position of a sequence, and there is one label for each sequence.
-
-        logits = self.head(self.bert(ids).last_hidden_state)
-
-    Give the head one vector for each sequence: the first position's, or the mean.
-    """
-    target, shape = _target(context), side.tensor.shape
-    if target is None or side.tensor != context.call.input or len(shape) != 3 or target.shape != shape[:1]:
-        return None
-    positions = context.trail(side.tensor, 1)
-    head = next((op for op, trait in positions.hops if op.name == "linear" and trait.property == 1), None)
-    if head is None or shape[1] == 1 or meaning_of(context, positions.start) is not Meaning.STEPS:
-        return None
-    text = f"{naming.place_name(head)} scored each of {shape[1]} positions{naming.within(head)}"
-    found = candidate_at(positions, head, text, "give it one vector for each sequence.")
-    there, given = Context(context.history, head), call_of(head).input
-    for suffix, condition in (
-        ("[:, 0]", "the first position is a class token"),
-        (".mean(1)", "all positions count alike"),
-    ):
-        step = steps.squeeze(1)._replace(text=suffix)
-        found = found.edited_by(at_use(there, given, step), condition=condition, gives={})
-    return found.noting(f"The targets are {target.meta.shape_text}: one for each sequence.")
 
 
 @cause("shape/outputs-per-sample", Level.POSSIBLE, "size")
@@ -148,7 +60,7 @@ def outputs_per_sample(context: Context, side: Side) -> Candidate | None:
         or len(side.tensor.shape) != len(side.other.tensor.shape)
     ):
         return None
-    if meaning_of(context, side.other) is Meaning.FEATURES:
+    if context.meaning(side.other) is Meaning.FEATURES:
         return None  # The targets are another model's output.
     text = f"This {naming.maker_name(op)} gives {side.value} values for each sample{naming.within(op)}"
     return candidate_at(
@@ -156,21 +68,27 @@ def outputs_per_sample(context: Context, side: Side) -> Candidate | None:
         op,
         text,
         f"build it with {naming.counted(side.wanted, 'output')}, if the targets are as meant.",
-    ).edited_by(
-        layer_edits.built_with_outputs(op, side.value, side.wanted), condition="the targets are as meant"
+    ).proposing(
+        layer_sizes.giving(context, side.trail, side.wanted),
+        layer_edits.built_with_outputs(context, op, side.value, side.wanted),
+        assumes=[meant("the targets are as meant")],
     )
 
 
-@cause("shape/class-numbers-into-bce", Level.POSSIBLE, "ndim")
+@cause("shape/class-numbers-into-bce", Level.POSSIBLE, "ndim", "size")
 def class_numbers_into_bce(context: Context, side: Side) -> Candidate | None:
-    """A binary loss got several scores a sample, and one target. transformers picks it for float labels.
+    """A binary loss or a squared error got several scores a sample, and one target.
 
         model(input_ids=ids, labels=torch.tensor([0.0, 2.0, 1.0]))
 
     Class numbers are int64 and go with cross entropy. Several labels a sample need a row of 0 and 1 each.
+    transformers picks a binary loss for float labels.
     """
     call = context.call
-    if not call.is_a(Family.SAME_SHAPE_LOSS) or side.tensor != call.target or len(call.input.shape) != 2:
+    is_pointwise = call.is_a(Family.POINTWISE_LOSS) and "int" in side.tensor.meta.dtype
+    if not (is_pointwise or call.is_a(Family.SAME_SHAPE_LOSS)) or side.tensor != call.target:
+        return None
+    if len(call.input.shape) != 2:
         return None
     rows, classes = call.input.shape
     if side.tensor.shape != (rows,) or classes == 1:
@@ -180,9 +98,9 @@ def class_numbers_into_bce(context: Context, side: Side) -> Candidate | None:
         f"Several labels a sample need the shape {(rows, classes)}."
     )
     return (
-        ndim_fact(context, side.trail)
+        ndim_fact(context, context.trail(side.tensor, "ndim"))
         .fixed_by(fix)
-        .noting(f"The loss is binary, and has {classes} scores for each sample.")
+        .noting(f"The loss takes one target for each score, and has {classes} scores for each sample.")
     )
 
 
@@ -212,8 +130,8 @@ def label_rows_into_cross_entropy(context: Context, side: Side) -> Candidate | N
     )
     found = replace(found, trail=Trail(side.trail.start, found.trail.hops, True)).fixed_by(fix).noting(note)
     is_one_hot = any(op.name == "one_hot" for op, _ in found.trail.hops)
-    writer = at_use(context, rows, steps.reshaping(".argmax(1)", lambda shape: shape[:1]))
-    return found.edited_by(writer, condition="" if is_one_hot else "the labels are one-hot", gives={})
+    step, assumes = steps.calling("argmax", 1), [shown_by(is_one_hot, "the labels are one-hot")]
+    return found.proposing(step.effect(rows, context.op), at_use(context, rows, step), assumes=assumes)
 
 
 @cause("shape/not-one-number", Level.LIKELY, "ndim")
@@ -235,5 +153,35 @@ def not_one_number(context: Context, side: Side) -> Candidate | None:
     if context.call.name == "bool":
         return found.fixed_by("say which you mean, with .any() or .all().", context.location)
     if loss or context.call.name == "backward":
-        return with_step(context, found, steps.reshaping(".mean()", lambda _: ()), ", or .sum().")
+        return with_step(
+            context,
+            found,
+            steps.calling("mean"),
+            ", or .sum().",
+            assumes=[shown_by(loss, "each value counts alike")],
+        )
     return found.fixed_by("use .tolist() for all the values, or reduce them to one first.", context.location)
+
+
+@cause("shape/rows-compared-with-classes", Level.CERTAIN, "size")
+def rows_compared_with_classes(context: Context, side: Side) -> Candidate | None:
+    """Class numbers are compared with a row of scores, or a one-hot row, for each sample.
+
+        correct = (model(x) == labels).sum()
+
+    Take `argmax(1)` of the rows.
+    """
+    rows = side.other.tensor if side.other else None
+    if context.call.name not in ("eq", "ne") or side.tensor.meta.dtype != "int64" or rows is None:
+        return None
+    if len(rows.shape) != 2 or side.tensor.shape != rows.shape[:1]:
+        return None
+    columns = context.trail(rows, 1)
+    steps_since = (op for op, _ in columns.hops if op.name not in families.CASTS | families.MOVES)
+    last = next(steps_since, None)
+    if last is None or last.name not in ("one_hot", "linear", "softmax", "log_softmax"):
+        return None
+    what = "a one-hot row" if last.name == "one_hot" else f"{rows.shape[1]} scores"
+    text = f"{name_of(context, rows)} has {what} for each sample, and is compared with one class number"
+    found = at_failing_line(context, columns, text).showing("It was computed here", last)
+    return with_step(context, found, steps.calling("argmax", 1))

@@ -10,11 +10,12 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.shape import edits
-from tensortrace.diagnose.shape.meaning import is_batching
+from tensortrace.diagnose.shape.edits import AS_RGB
 from tensortrace.diagnose.shape.origins import (
     has_changed,
     is_as_before,
     is_batch_size,
+    is_batching,
     reshaped,
 )
 from tensortrace.lineage.operators.description import Family, Role
@@ -47,7 +48,7 @@ def as_the_others(found: Candidate, entry: SampleValue) -> Candidate:
     found = found.fixed_by(fix + ' For a picture, .convert("RGB") does it.' * is_picture)
     is_usually_rgb = is_picture and 3 in (usual.shape or ()) and 3 not in shape
     ops = [hop.op for hop in reversed(found.trail.hops)]
-    return found.edited_by(edits.opened_as_rgb(ops), gives={}) if is_usually_rgb else found
+    return found.proposing(AS_RGB, edits.opened_as_rgb(ops)) if is_usually_rgb else found
 
 
 @cause("shape/changed-since-last-call", Level.LIKELY, "size", "ndim", refines=True)

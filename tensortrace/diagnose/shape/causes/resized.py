@@ -17,8 +17,10 @@ from tensortrace.diagnose.engine.origins import (
 from tensortrace.diagnose.shape.causes.feature_maps import upsampling_misses_size
 from tensortrace.diagnose.shape.causes.tables import is_mask_side
 from tensortrace.diagnose.shape.changes import change_from_wanted, changed_there
-from tensortrace.diagnose.shape.meaning import is_batching
+from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import (
+    is_batching,
+    ndim_fact,
     size_fact,
     telling_trail,
 )
@@ -95,7 +97,7 @@ def one_side_resized(context: Context, side: Side) -> Candidate | None:
     found = changed_there(side, trail)
     if call.name == "getitem" and any(map(is_mask, call.in_role(Role.SUBSCRIPT))):
         other = code_for(context, side.other.tensor) if side.other else ""
-        return found.fixed_by(f"filter the other side{f', {other},' * bool(other)} with the same mask.")
+        return found.fixed_by(f"filter the other side{f', {other},' if other else ''} with the same mask.")
     return found
 
 
@@ -115,13 +117,16 @@ def size_from_values(context: Context, side: Side) -> Candidate | None:
             f"one_hot took the size {side.value} from the largest label that it was given{naming.within(op)}"
         )
         found = candidate_at(side.trail, op, text, f"pass num_classes={side.wanted}.")
-        return found.edited_by(keyword(op, "num_classes", side.wanted, 1))
+        return found.proposing(
+            made_with(context, op, len(op.outputs[0].shape) - 1, side.wanted),
+            keyword(op, "num_classes", side.wanted, 1),
+        )
     if op.name == "bincount" and not call_of(op).minlength:
         text = (
             f"bincount took the size {side.value} from the largest value that it was given{naming.within(op)}"
         )
         found = candidate_at(side.trail, op, text, f"pass minlength={side.wanted}.")
-        return found.edited_by(keyword(op, "minlength", side.wanted))
+        return found.proposing(made_with(context, op, 0, side.wanted), keyword(op, "minlength", side.wanted))
     if op.name != "_pad_packed_sequence" or size_history.made_by(side.trail).sources:
         return None
     text = f"pad_packed_sequence padded only to the longest sequence, {side.value}{naming.within(op)}"
@@ -197,3 +202,26 @@ def asks_for_more(context: Context, side: Side) -> Candidate | None:
         if fact.location
         else found
     )
+
+
+@cause("shape/axis-dropped", Level.POSSIBLE, "ndim")
+def axis_dropped(context: Context, side: Side) -> Candidate | None:
+    """The tensor had the right number of dimensions, until an index, a squeeze or a reshape changed it.
+
+        first = texts[0]
+        batch, steps, width = first.shape
+
+    If one sample is meant, a slice such as `texts[:1]` keeps its dimension.
+    """
+    op = own_origin(context, side.trail)
+    if op is None or not op.inputs or len(call_of(op).tensors[0].shape) != side.wanted:
+        return None
+    call = call_of(op)
+    is_row = call.name == "getitem" and type(call.index) is int
+    fix = (
+        f"keep the first dimension with a slice such as [{call.index}:{call.index + 1 or ''}], "
+        "if one sample is meant."
+        if is_row
+        else ""
+    )
+    return ndim_fact(context, side.trail).fixed_by(fix)

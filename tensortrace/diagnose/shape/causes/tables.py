@@ -14,17 +14,18 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Resize
 from tensortrace.diagnose.engine.operand_names import code_for
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
 )
 from tensortrace.diagnose.shape import edits
-from tensortrace.diagnose.shape.meaning import Meaning, meaning_of
 from tensortrace.diagnose.shape.origins import (
     ndim_fact,
     size_fact,
 )
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.events import ModuleSlot
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import is_mask
@@ -48,10 +49,7 @@ def _table(context: Context, side: Side) -> ModuleSlot | None:
 
 def _are_tokens(context: Context, positions: Trait) -> bool:
     trail = context.trail(*positions)
-    return (
-        any(op.name == "embedding" for op, _ in trail.hops)
-        and meaning_of(context, positions) is Meaning.STEPS
-    )
+    return any(op.name == "embedding" for op, _ in trail.hops) and context.meaning(positions) is Meaning.STEPS
 
 
 @cause("shape/table-not-sliced", Level.LIKELY, "size")
@@ -68,7 +66,7 @@ def table_not_sliced(context: Context, side: Side) -> Candidate | None:
     if slot.kind == "parameter" and not _are_tokens(context, side.other):
         return None  # Learned positions of a picture's patches are made for one size.
     own, is_square = side.tensor.shape, side.tensor.shape[-2:] == (side.value,) * 2
-    if meaning_of(context, side.other) in (Meaning.FEATURES, Meaning.SPACE) or not (
+    if context.meaning(side.other) in (Meaning.FEATURES, Meaning.SPACE) or not (
         is_square or len(own) - side.axis > 1
     ):
         return None
@@ -83,7 +81,7 @@ def table_not_sliced(context: Context, side: Side) -> Candidate | None:
     kept = next(hop.trait.tensor for hop in side.trail.hops if context.slot(hop.trait.tensor))
     index = ", ".join(f":{other}.size({side.other.property})" if n == side.value else ":" for n in kept.shape)
     writer = edits.sliced_table(context, slot.attribute, re.sub(r"(, :)+$", "", index))
-    return found.edited_by(writer, gives={side.tensor: side.tensor.meta._replace(shape=cut)})
+    return found.proposing(Resize({side.tensor: cut}, context.op), writer)
 
 
 @cause("shape/table-for-other-size", Level.POSSIBLE, "size")
@@ -157,5 +155,5 @@ def causal_mask_length(context: Context, side: Side) -> Candidate | None:
         writer = edits.mask_length(op, line, size)
         if size and context.can_write(writer):
             found = size_fact(context, side.trail).fixed_by(f"take its length from {size}.", line)
-            return found.edited_by(writer, gives={})
+            return found.proposing(Resize({side.tensor: (side.wanted,) * 2}, context.op), writer)
     return None

@@ -9,18 +9,19 @@ from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Added, Instead, Resize
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
 )
-from tensortrace.diagnose.shape import edits, layer_doubts, layer_edits
-from tensortrace.diagnose.shape.causes.flattening import last_layer
-from tensortrace.diagnose.shape.meaning import Meaning, meaning_of
+from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.shape import edits, layer_edits, layer_sizes
 from tensortrace.diagnose.shape.origins import (
     reshaped,
     size_fact,
 )
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
@@ -49,13 +50,6 @@ def view_changed_batch(context: Context, side: Side) -> Candidate | None:
     ):
         return None
     source = op.inputs[0]
-    if meaning_of(context, sources[0]) is Meaning.LAYERS and side.wanted in source.shape:
-        recurrent = context.trail(*sources[0]).hops[-1].op
-        found = candidate_at(side.trail, op, reshaped(op), last_layer(recurrent))
-        is_one_way = (
-            not call_of(recurrent).get("bidirectional") and op.outputs[0].shape[1:] == source.shape[2:]
-        )
-        return found.edited_by(edits.in_place_of(op, "[-1]")) if is_one_way else found
     if sources[0].number != 0 or sources[0].size != side.wanted or len(op.outputs[0].shape) < 2:
         return None
     if len(op.outputs[0].shape) > 2 or op.outputs[0].shape[-1] == source.shape[-1]:
@@ -69,25 +63,28 @@ def view_changed_batch(context: Context, side: Side) -> Candidate | None:
 def _flattened_for_layer(
     context: Context, found: Candidate, view: Op, asked: int, built: Op | None
 ) -> Candidate:
-    source, condition = view.inputs[0], "the input has the shape that is meant"
+    source, reading = view.inputs[0], "the input has the shape that is meant"
     factors = [size or 0 for size in source.shape[1:]]
-    # The steps of a sequence may be meant to become rows.
-    is_picture = len(factors) > 2 or meaning_of(context, Trait(source, len(factors))) is Meaning.SPACE
-    data = context.trail(source, len(factors))
-    if built and is_picture and not layer_doubts.may_lack_a_step(asked, factors):
-        may_be_resized = layer_doubts.may_suit_other_input(context, asked, factors, data)
-        condition = layer_doubts.size_condition(
-            context, built, asked, condition, may_be_resized=may_be_resized
-        )
     name = receiver(naming.written_arguments(view).get(source, "x"))
-    found = found.fixed_by(
-        f"keep the batch with {name}.flatten(1), and build the next layer for {math.prod(factors)} features"
-        f"{naming.provided(condition)}."
-    )
+    fix = f"keep the batch with {name}.flatten(1), and build the next layer for {math.prod(factors)} features"
     if built is None or context.same_code(view):
-        return found
+        return found.fixed_by(f"{fix}, if {reading}.")
+    # The steps of a sequence may be meant to become rows.
+    is_picture = len(factors) > 2 or context.meaning(Trait(source, len(factors))) is Meaning.SPACE
+    data = context.trail(source, len(factors))
+    assumes = [
+        shown_by(is_picture, reading),
+        *layer_sizes.for_flattened_maps(context, asked, factors, data, reading),
+        *layer_sizes.for_any_resizing(context, built, asked),
+    ]
+    later = (op for op in context.window.ancestors.values() if op.name == "linear" and op.id > view.id)
+    weights = [call_of(op).weight for op in later][-1:]
+    effect = (
+        Instead(view, Added("flatten", (1,))),
+        Resize({each: (each.shape[0], math.prod(factors)) for each in weights}),
+    )
     writers = edits.flattened(view), layer_edits.built_for(context, built, asked, factors, data, view)
-    return found.edited_by(*writers, condition=condition, gives={} if view is context.op else None)
+    return found.fixed_by(f"{fix}.").proposing(effect, *writers, assumes=assumes, reading=reading)
 
 
 @cause("shape/view-assumes-size", Level.POSSIBLE, "size")
@@ -112,7 +109,7 @@ def view_assumes_size(context: Context, side: Side) -> Candidate | None:
             found = found.fixed_by(
                 f"write {name}.flatten(1). A layer was built for {features} features already."
             )
-            found = found.edited_by(edits.flattened(context.op), gives={})
+            found = found.proposing(Instead(context.op, Added("flatten", (1,))), edits.flattened(context.op))
         else:
             built = layer_edits.linear_built_for(context, asked[1])
             found = _flattened_for_layer(context, found, context.op, asked[1], built)

@@ -72,13 +72,13 @@ def _convolved(call: Call, result: Version, dimension: int) -> Derivation:
     return taken_from(call.input, dimension, result, dimension)
 
 
-def _per_axis(call: Call, parameter: str, default: int, count: int) -> list[int]:
+def per_axis(call: Call, parameter: str, default: int, count: int) -> list[int]:
     return (integers(call.get(parameter, default)) * count)[:count]
 
 
 def _window_fits(call: Call, window: list[int]) -> Clash | None:
     count = len(window)
-    padding, dilation = _per_axis(call, "padding", 0, count), _per_axis(call, "dilation", 1, count)
+    padding, dilation = per_axis(call, "padding", 0, count), per_axis(call, "dilation", 1, count)
     for n in range(-count, 0):
         least = dilation[n] * (window[n] - 1) + 1 - 2 * padding[n]
         if (call.input.shape[n] or 0) < least:
@@ -107,7 +107,7 @@ def _poolable(call: Call) -> Clash | None:
     clash = has_ndim(call.input, spatial + 1, spatial + 2)
     if clash or call.get("ceil_mode") or not call.get("kernel_size"):
         return clash
-    return _window_fits(call, _per_axis(call, "kernel_size", 1, spatial))
+    return _window_fits(call, per_axis(call, "kernel_size", 1, spatial))
 
 
 describe(
@@ -184,6 +184,19 @@ def _recurrent(call: Call, result: Version, dimension: int) -> Derivation:
     return taken_from(call.input, 0 if call.batch_first else 1, result, dimension)
 
 
+def _sequence_fits(call: Call) -> Clash | None:
+    data, (given, own) = call.input, call.params[:2]
+    if clash := has_ndim(data, 3) or equal(data, -1, given, -1):
+        return None if call.get("batch_sizes") else clash
+    for number, state in enumerate(call.in_role(Role.STATE)):
+        clash = has_ndim(state, 3) or sized(state, 0, call.num_layers * (1 + call.bidirectional))
+        clash = clash or equal(state, 1, data, 0 if call.batch_first else 1)
+        # With a projection, an LSTM's cell state is wider than its output.
+        if clash := clash or (sized(state, 2, own.shape[0] // 4) if number else equal(state, 2, own, 1)):
+            return clash
+    return None
+
+
 def _state_agrees(call: Call) -> Clash | None:
     state = call.in_role(Role.STATE)
     return (
@@ -199,6 +212,7 @@ describe(
     Family.RECURRENT,
     roles={"hx": Role.STATE, "params": Role.WEIGHT, "batch_sizes": Role.LENGTHS},
     axes=_recurrent,
+    demands=_sequence_fits,
     on_host=("batch_sizes",),
 )
 describe(

@@ -24,7 +24,7 @@ from tensortrace.lineage.operators.traits import NEW, Axis, Derivation, Trait, a
 from tensortrace.lineage.records import Version
 
 
-def _permutation(call: Call, ndim: int) -> list[int]:
+def permutation(call: Call, ndim: int) -> list[int]:
     """For each axis of a transposed result, the input axis that it shows."""
     order = list(range(ndim))
     if call.name in ("t", "T", "H"):
@@ -45,7 +45,7 @@ def _permutation(call: Call, ndim: int) -> list[int]:
 
 
 def _transposed(call: Call, result: Version, dimension: int) -> Derivation:
-    return taken_from(call.input, _permutation(call, len(result.shape))[dimension], result, dimension)
+    return taken_from(call.input, permutation(call, len(result.shape))[dimension], result, dimension)
 
 
 describe("T H mT mH adjoint transpose movedim", Family.TRANSPOSE, axes=_transposed)

@@ -43,6 +43,11 @@ def _classified(call: Call) -> Clash | None:
     return first_of(equal(scores, n + 1, target, n) for n in range(1, len(target.shape)))
 
 
+def _one_sign_each(call: Call) -> Clash | None:
+    is_batch = len(call.input1.shape) == 2 and 1 not in (call.input1.shape[0], element_count(call.target))
+    return equal(call.input1, 0, call.target, 0) if is_batch else None
+
+
 def _one_length_each(call: Call) -> Clash | None:
     scores = call.log_probs
     lengths = call.in_role(Role.LENGTHS) if len(scores.shape) == 3 else []
@@ -70,7 +75,9 @@ describe(
 describe(
     "cosine_embedding_loss",
     roles=_TARGET,
-    demands=lambda call: has_ndim(call.target, 0, 1) or broadcast(call.input1, call.input2),
+    demands=lambda call: (
+        has_ndim(call.target, 0, 1) or broadcast(call.input1, call.input2) or _one_sign_each(call)
+    ),
 )
 describe(
     "ctc_loss",

@@ -16,10 +16,19 @@ from tensortrace.lineage.operators.rules import (
 from tensortrace.lineage.operators.traits import NEW, Derivation, Trait, axis_of, taken_from
 from tensortrace.lineage.records import Version
 
+_FACTORS: dict[str, tuple[str, str]] = {}
+
+
+def factors_of(call: Call) -> tuple[Version, Version]:
+    left, right = _FACTORS[call.name]
+    return call.get(left), call.get(right)
+
 
 def _describe_product(name: str, left: str, right: str, ndims: tuple[int, int] | None = None) -> None:
+    _FACTORS[name] = left, right
+
     def axes(call: Call, result: Version, dimension: int) -> Derivation:
-        first, second = call.get(left), call.get(right)
+        first, second = factors_of(call)
         tail = [(first, -2)] * (len(first.shape) > 1) + [(second, -1)] * (len(second.shape) > 1)
         from_end = dimension - len(result.shape)
         if -from_end <= len(tail):
@@ -29,7 +38,7 @@ def _describe_product(name: str, left: str, right: str, ndims: tuple[int, int] |
         return taken_from(first if matches else second, batch, result, dimension)
 
     def demands(call: Call) -> Clash | None:
-        first, second = call.get(left), call.get(right)
+        first, second = factors_of(call)
         if ndims and (clash := has_ndim(first, ndims[0]) or has_ndim(second, ndims[1])):
             return clash
         batch = equal(first, 0, second, 0) if ndims == (3, 3) else broadcast(first, second, skip=2)
@@ -48,7 +57,7 @@ _describe_product("baddbmm", "batch1", "batch2", (3, 3))
 _describe_product("addmv", "mat", "vec", (2, 1))
 
 
-def _equation(call: Call) -> str:
+def equation_of(call: Call) -> str:
     equation = call.input if isinstance(call.input, str) else call.input[0]
     if not isinstance(equation, str):
         raise ValueError("no equation")
@@ -56,7 +65,7 @@ def _equation(call: Call) -> str:
 
 
 def _summed(call: Call, result: Version, dimension: int) -> Derivation:
-    inputs, output = einsum_labels(_equation(call), call.tensors)
+    inputs, output = einsum_labels(equation_of(call), call.tensors)
     for operand, labels in zip(call.tensors, inputs, strict=True):
         if output[dimension] in labels:
             derivation = taken_from(operand, labels.index(output[dimension]), result, dimension)
@@ -66,7 +75,7 @@ def _summed(call: Call, result: Version, dimension: int) -> Derivation:
 
 
 def _labels_agree(call: Call) -> Clash | None:
-    equation, tensors = _equation(call), call.tensors
+    equation, tensors = equation_of(call), call.tensors
     terms = zip(tensors, equation.partition("->")[0].split(","), strict=True)
     if clash := first_of(has_ndim(tensor, len(term)) for tensor, term in terms if "." not in term):
         return clash

@@ -1,0 +1,71 @@
+"""Assumptions that edits of several kinds make. Each is put to the whole of the user's source."""
+
+from __future__ import annotations
+
+import ast
+import re
+from contextlib import suppress
+
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.proposals import Assumption, shown_by
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit
+
+_KEEPS_SHAPES = re.compile(r"Dropout|LU$|Tanh|Sigmoid|Softmax|Loss$|Norm|Identity|Parameter|Tensor$")
+_BUILDING = ("empty",)
+
+
+def never_refers_to(words: str, *names: str) -> Assumption:
+    """A program that has one of these names may do what the edit rules out, and may not."""
+    return Assumption(words, lambda context: True if context.program.refers_to(*names) is False else None)
+
+
+NO_WEIGHTS_LOADED = never_refers_to(
+    "no saved weights have the present size", "load_state_dict", "load_from_checkpoint"
+)
+
+
+def no_layer_unused(context: Context, kind: str = "") -> Assumption:
+    """A layer that is built and never called may be the step that is missing. ``kind`` narrows its class."""
+    with suppress(NoEdit):
+        unused = next((name for name, built in _unused_layers(context) if kind in built), "")
+        return shown_by(not unused, f"{unused} is meant to go unused")
+    return shown_by(False, "no layer is left out")
+
+
+def _unused_layers(context: Context) -> list[tuple[str, str]]:
+    """Of the classes whose methods led to the failure: each layer's name, and what built it."""
+    program, ops = context.program, (context.op, *context.window.ancestors.values())
+    lines = {
+        (line.file, line.function): line
+        for op in ops
+        for line in (op.site.location, *op.site.callers)
+        if line
+    }
+    owners = {
+        code
+        for line in lines.values()
+        if "." in line.function
+        for code in program.statement(line).outward()
+        if isinstance(code.node, ast.ClassDef)
+    }
+    built = {
+        (line.file, line.line)
+        for op in context.recent(frozenset(_BUILDING))
+        for line in (op.site.location, *op.site.callers)
+        if line
+    }
+    unused = []
+    for assignment in (each for owner in owners for each in owner.inside(ast.Assign)):
+        target, maker = assignment.at(assignment.node.targets[0]), assignment.at(assignment.node.value).called
+        has_weights = (assignment.file.location.file, assignment.node.lineno) in built
+        is_layer = (maker[:1].isupper() or (maker and has_weights)) and not _KEEPS_SHAPES.search(maker)
+        is_own = isinstance(target.node, ast.Attribute) and ast.unparse(target.node.value) == "self"
+        if is_layer and is_own and not any(map(_may_run_it, program.readers(target))):
+            unused.append((target.text, maker))
+    return sorted(unused)
+
+
+def _may_run_it(use: Code) -> bool:
+    """Reading a layer's weights, as an initialisation does, is no use of it."""
+    return getattr(use.parent.node, "attr", "") not in ("weight", "bias")

@@ -1,0 +1,240 @@
+"""Finds the code that is going to read a tensor after the failure. No record shows it, so the source has to."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import NewArguments, Relayout, Reshaping
+from tensortrace.diagnose.engine.proposals import Choice
+from tensortrace.diagnose.engine.replay import Replay
+from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.description import Family, Role
+from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.lineage.written import written_arguments
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit
+
+_MOST_RELATIVES = 60
+_WHOLE = -1
+_REPEATING = ("expand", "repeat_interleave")
+_INDIFFERENT = ("device", "dtype", "is_cuda", "requires_grad", "numel", "item", "sum", "mean", "backward")
+"""Attributes, and methods with no arguments, that give the same for any layout."""
+
+
+def objection_from_later_code(
+    context: Context, effects: Sequence[Reshaping], replay: Replay, alike: Sequence[Replay]
+) -> Choice | None:
+    """Code that has yet to run may want the old layout or the new. ``alike`` are the ways to the same result."""
+    unavoidable = set.intersection(*(_changed(context, each) for each in alike))
+    only_corrects = all(
+        isinstance(each, NewArguments) and "keepdim" not in each.arguments for each in effects
+    )
+    changed = set() if only_corrects else _changed(context, replay) - unavoidable
+    left = {tensor for effect in effects for tensor in _left_as_it_is(context, effect, replay)}
+    try:
+        for tensor in sorted(changed | left, key=lambda tensor: tensor[:2], reverse=True):
+            if use := later_reader(context, tensor):
+                line = use.file.location_at(use.node.lineno)
+                return Choice(
+                    f"{use.text} is to have the {'new' if tensor in changed else 'old'} shape at {line}"
+                )
+    except NoEdit:
+        return Choice()
+    return None
+
+
+def _changed(context: Context, replay: Replay) -> set[Version]:
+    made = (tensor for op_id in replay.ops if (op := context.window.ops.get(op_id)) for tensor in op.outputs)
+    return {tensor for tensor in made if replay.now(tensor).shape != tensor.shape}
+
+
+def _left_as_it_is(context: Context, effect: Reshaping, replay: Replay) -> set[Version]:
+    if not isinstance(effect, Relayout):
+        return set()
+    # To broadcast a tensor, or to repeat it, is to suit one call, and says nothing about its other uses.
+    is_broadcast = effect.reader and (
+        call_of(effect.reader).is_a(Family.ARITHMETIC)
+        or call_of(effect.reader).in_role(Role.MASK, Role.ATTENTION_MASK, Role.INDEX)
+    )
+    is_put_back = (
+        effect.reader
+        and call_of(effect.reader).is_a(Family.NORM)
+        and effect.added.name in families.TRANSPOSES
+    )
+    if (
+        is_put_back
+        or effect.added.name in _REPEATING
+        or (is_broadcast and effect.added.name in ("unsqueeze", "getitem"))
+    ):
+        return set()
+    family = {each for tensor in effect.tensors for each in _laid_out_alike(context, tensor, replay.ops)}
+    return family - _changed(context, replay)
+
+
+def is_never_read(context: Context, tensor: Version) -> bool:
+    """Whether the program put it in a variable of its own, and no code reads that."""
+    with suppress(NoEdit):
+        variables = [] if context.window.readers(tensor) else list(holders(context, tensor))
+        uses = (use for variable in variables for use in context.program.readers(variable))
+        # A later cell, or whoever imports the file, may read a global.
+        is_named = bool(variables) and not isinstance(variables[-1].scope.node, ast.Module)
+        return is_named and all(_is_indifferent(use) or _returned_at(use) is not None for use in uses)
+    return False
+
+
+def _laid_out_alike(context: Context, tensor: Version, edited: Iterable[int]) -> set[Version]:
+    """The tensors that have their layout from this one, or gave it theirs."""
+    window, barred = context.window, {*edited, context.window.last.id}
+    family = [tensor]
+    for member in family:
+        maker = window.ops.get(member.op)
+        older = maker.inputs if maker and keeps_layout(maker, member) else []
+        readers = (op for op in window.readers(member) if op.id not in barred)
+        newer = [result for op in readers for result in op.outputs if keeps_layout(op, result)]
+        if len(family) < _MOST_RELATIVES:
+            family += [
+                t for t in dict.fromkeys((*older, *newer)) if t.shape == tensor.shape and t not in family
+            ]
+    return set(family)
+
+
+def keeps_layout(op: Op, result: Version) -> bool:
+    call = call_of(op)
+    is_pointwise = call.is_a(Family.UNARY, Family.BROADCASTING, Family.CAST, Family.MOVE)
+    return is_pointwise and any(tensor.shape == result.shape for tensor in op.inputs)
+
+
+def later_reader(context: Context, tensor: Version) -> Code | None:
+    """A use of a variable that holds the tensor, which had yet to run. It raises NoEdit if that is unknown."""
+    readers = context.window.readers(tensor)
+    running = [line for line in _stack(context.op) if line]
+    by_statement: dict[Code, dict[Code, Code]] = defaultdict(dict)
+    for variable in dict.fromkeys(holders(context, tensor)):
+        for use in context.program.readers(variable):
+            if not _is_indifferent(use) and not (use.scope == variable.scope and _has_returned(use, running)):
+                by_statement[use.statement][_taker(use)] = use
+    for statement, uses in by_statement.items():
+        seen = {_code_within(op, statement) for op in readers} - {None}
+        here = next((line for line in running if _is_in_scope(line, statement)), None)
+        is_past = here is not None and statement.node.end_lineno < here.line
+        if not is_past and len(uses) > len(seen):
+            return list(uses.values())[-1]
+    return None
+
+
+def _stack(op: Op) -> tuple[Location | None, ...]:
+    return op.site.location, *op.site.callers
+
+
+def holders(context: Context, tensor: Version) -> Iterator[Code]:
+    """The targets and parameters that the tensor was bound to."""
+    program, maker = context.program, context.ops.get(tensor.op)
+    readers = context.window.readers(tensor)
+    if maker and maker.role != "preexisting" and maker.site.location:
+        yield from _targets(context, maker, tensor)
+    for op in readers:
+        name = written_arguments(op).get(tensor, "")
+        if name.isidentifier():
+            for use in program.statement(op.site.location).inside(ast.Name):
+                if use.text == name and use.node.lineno >= op.site.location.line and _is_read(use):  # type: ignore[union-attr]
+                    if (definitions := program.definitions(use)) is None:
+                        raise NoEdit
+                    yield from (each for each in definitions if isinstance(each.node, ast.Name | ast.arg))
+                    break
+
+
+def _is_read(name: Code) -> bool:
+    return isinstance(name.node.ctx, ast.Load)
+
+
+def _targets(context: Context, maker: Op, tensor: Version) -> Iterator[Code]:
+    """Where the line that made a tensor put it, and the lines that it was returned to."""
+    program, (line, *callers) = context.program, _stack(maker)
+    readers = context.window.readers(tensor)
+    if not maker.site.target and any(_stack(op) == _stack(maker) for op in readers):
+        return  # It was used up within its line.
+    statement = program.statement(line)
+    place: int | None = tensor.output if len(maker.outputs) > 1 else _WHOLE
+    if isinstance(getattr(statement.node, "value", None), ast.Tuple):
+        items = [each.one_line for each in map(statement.at, statement.node.value.elts)]
+        place = items.index(maker.site.expression) if maker.site.expression in items else None
+    for caller in [*callers, None]:
+        if not isinstance(statement.node, ast.Return):
+            if maker.batch or (target := _target(statement, place)) is None:
+                return
+            yield target
+            places = (_returned_at(use) for use in program.readers(target))
+            place = next((each for each in places if each is not None), None)
+        if caller is None or place is None:
+            return
+        statement, depth = program.statement(caller), len(callers) - callers.index(caller)
+        if any(_stack(op) == _stack(maker)[-depth:] and op.site.via[:1] == () for op in readers):
+            return  # The line that it was returned to used it up.
+
+
+def _target(statement: Code, place: int | None) -> Code | None:
+    node = statement.node
+    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
+    if isinstance(target, ast.Tuple) and place is not None and place != _WHOLE:
+        names = [part for each in target.elts for part in getattr(each, "elts", [each])]
+        target = names[place] if place < len(names) else None
+    elif place != _WHOLE:
+        return None
+    return statement.at(target) if isinstance(target, ast.Name) else None
+
+
+def _returned_at(use: Code) -> int | None:
+    """Its place among the values that a function returns."""
+    outer = use.parent
+    if isinstance(outer.node, ast.Tuple) and isinstance(outer.parent.node, ast.Return):
+        return outer.node.elts.index(use.node)
+    return _WHOLE if isinstance(outer.node, ast.Return) else None
+
+
+def _is_indifferent(use: Code) -> bool:
+    """Also the number of samples, which the edits of layouts leave first."""
+    outer = use.parent
+    if outer.called in ("len", "print", "isinstance") or isinstance(outer.node, ast.FormattedValue):
+        return True
+    if not isinstance(outer.node, ast.Attribute):
+        return isinstance(outer.node, ast.Compare) and isinstance(outer.node.ops[0], ast.Is | ast.IsNot)
+    whole = outer.parent
+    if outer.node.attr in ("size", "shape"):
+        return ast.unparse(whole.node).endswith((".size(0)", ".shape[0]")) or _is_indifferent(outer)
+    is_called = isinstance(whole.node, ast.Call) and whole.node.func is outer.node
+    return outer.node.attr in _INDIFFERENT and not (is_called and (whole.node.args or whole.node.keywords))
+
+
+def _taker(use: Code) -> Code:
+    """The call or the operation that a name is given to. Attention is given the same one three times."""
+    return next(
+        code for code in use.parent.outward() if not isinstance(code.node, ast.keyword | ast.Tuple | ast.List)
+    )
+
+
+def _is_in_scope(line: Location, code: Code) -> bool:
+    here = code.file.location_at(code.node.lineno)
+    return (line.file, line.function) == (here.file, here.function)
+
+
+def _has_returned(use: Code, running: list[Location]) -> bool:
+    is_local = not isinstance(use.scope.node, ast.Module)
+    return is_local and not any(_is_in_scope(line, use) for line in running)
+
+
+def _code_within(op: Op, statement: Code) -> str | None:
+    """What tells the operations that one statement ran apart."""
+    last = (
+        statement.node.body[0].lineno - 1
+        if isinstance(statement.node, ast.For | ast.If | ast.While | ast.With)
+        else statement.node.end_lineno
+    )
+    for depth, line in enumerate(_stack(op)):
+        if line and line.file == statement.file.location.file and statement.node.lineno <= line.line <= last:
+            return "" if depth else op.site.expression
+    return None

@@ -1,0 +1,200 @@
+"""What building a layer with other sizes would do, and what has to hold for that to be right."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from tensortrace.diagnose.engine import naming, size_history
+from tensortrace.diagnose.engine.assumptions import NO_WEIGHTS_LOADED, never_refers_to, no_layer_unused
+from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor, passed_through
+from tensortrace.diagnose.engine.candidates import Side
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import NewArguments, Reshaping, Resize
+from tensortrace.diagnose.engine.proposals import Assumption, shown_by
+from tensortrace.diagnose.engine.trail import Trail
+from tensortrace.diagnose.engine.trials import would_fit
+from tensortrace.lineage.axes.size_reads import within_program
+from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.axes import integers
+from tensortrace.lineage.operators.description import Call, Family, Role
+from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Location, Op, Shape
+
+_RESIZING = ("Resize", "resize", "CenterCrop", "RandomCrop", "RandomResizedCrop", "crop", "interpolate")
+_COMPUTING = families.LAYERS | families.JOINS | families.POOLS | families.UNARY | families.RESHAPES
+_MOST_LAYERS = 12
+_NEARBY = 200
+_GATES = {"LSTM": 4, "GRU": 3, "RNN": 1}
+
+
+class Layer(NamedTuple):
+    built: Op
+    takes: int
+    gives: int
+
+    @property
+    def stack(self) -> tuple[Location, ...]:
+        return within_program(tuple(filter(None, (self.built.site.location, *self.built.site.callers))))
+
+
+def layer_of(built: Op) -> Layer | None:
+    """By the first weight that its constructor makes."""
+    kind, shape = naming.maker_name(built), [size or 0 for size in built.outputs[0].shape]
+    if "Norm" in kind and shape:
+        return Layer(built, shape[0], shape[0])
+    if len(shape) < 2 or not builds_layer(built):
+        return None
+    if "Transpose" in kind or kind == "Embedding":
+        return Layer(built, shape[0], shape[1])
+    return Layer(built, shape[1], shape[0] // _GATES.get(kind.removesuffix("Cell"), 1))
+
+
+def _built_after(context: Context, layer: Layer) -> list[Layer]:
+    """In the same model, in order. People build layers in the order in which they call them."""
+    found, last = [], layer
+    for op in sorted(context.recent(frozenset({"empty"})), key=lambda op: op.id):
+        is_further_weight = op.site == last.built.site and (len(op.outputs[0].shape) < 2 or _is_recurrent(op))
+        if op.id > layer.built.id and not is_further_weight and (each := layer_of(op)):
+            if _model_line(each) != _model_line(layer):
+                break
+            found.append(last := each)
+    return found
+
+
+def _is_recurrent(built: Op) -> bool:
+    return naming.maker_name(built).removesuffix("Cell") in _GATES
+
+
+def _model_line(layer: Layer) -> object:
+    """The line that built the outermost module around a layer, or else the function that built the layer."""
+    stack = layer.stack
+    inside = [n for n, line in enumerate(stack) if line.function.endswith("__init__")]
+    return stack[inside[-1] + 1 :] if inside else [(line.file, line.function) for line in stack[-1:]]
+
+
+def next_takes(context: Context, layer: Layer) -> int | None:
+    return next((each.takes for each in _built_after(context, layer)), None)
+
+
+class Swap(NamedTuple):
+    """A layer, or a block that begins with it, gives the size that reaches it. Its two may be swapped."""
+
+    depth: int
+    """How many calls out from the layer's own line the block is built."""
+    last: Layer
+    is_so: bool | None
+    """By the size that the layer after the block takes."""
+
+
+def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
+    found, after = [], _built_after(context, layer)
+    for depth in range(len(layer.stack)):
+        inside = [
+            *takewhile(
+                lambda each: depth and each.stack[depth - len(layer.stack) :] == layer.stack[depth:], after
+            )
+        ]  # noqa: B023
+        last, following = [layer, *inside][-1], after[len(inside) :]
+        if last.gives == size and (following or not depth or len(layer.stack) - depth > 2):
+            takes = following[0].takes if following else None
+            found.append(Swap(depth, last, {layer.takes: True, size: False}.get(takes)))  # type: ignore[arg-type]
+    return found
+
+
+def taking(context: Context, side: Side) -> Resize:
+    """The failing layer is built for the size that reaches it."""
+    axis, size = (
+        side.axis,
+        side.wanted // (context.call.get("groups", 1) if "transpose" not in context.call.name else 1),
+    )
+    weights = context.call.in_role(Role.WEIGHT) if context.call.is_a(Family.NORM) else [side.tensor]
+    return Resize({each: _with_size(each.shape, axis, size) for each in weights})
+
+
+def giving(context: Context, trail: Trail, size: int) -> Resize:
+    """The layer at which a trail begins is built to give another size."""
+    op = next((op for op, _ in reversed(trail.hops) if op.name in families.LAYERS), None)
+    weights = call_of(op).in_role(Role.WEIGHT) if op and op.name not in families.RECURRENT else []
+    axis = int(op is not None and ("transpose" in op.name or op.name == "embedding"))
+    return Resize({each: _with_size(each.shape, min(axis, len(each.shape) - 1), size) for each in weights})
+
+
+def _with_size(shape: Shape, axis: int, size: int) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def for_any_resizing(context: Context, built: Op, size: int) -> list[Assumption]:
+    """``size`` is what the layer has now."""
+    loaded = [] if _is_built_after_loading(context, built) else [NO_WEIGHTS_LOADED]
+    passed_on = shown_by(not _is_left_unused(context, size), "it is given the tensor that is meant")
+    return [no_layer_unused(context), passed_on, *loaded]
+
+
+def for_flattened_maps(
+    context: Context, size: int, factors: Sequence[int], data: Trail, words: str
+) -> list[Assumption]:
+    """The layer after a flatten may be right, and the pictures or a step on their way wrong."""
+    channels, *sides = factors
+    halved = [channels * math.prod(round_(side / 2) for side in sides) for round_ in (math.floor, math.ceil)]
+    lacks_a_step = size in (*halved, channels, math.prod(factors) * 2 ** len(sides))
+    slid = [call_of(link.hops[-1].op) for link in size_history.changes(context, data) if link.origin]
+    slid = [call for call in slid if call.is_a(Family.CONVOLUTION, Family.POOL)]
+    is_other_window = lacks_a_step or any(would_fit(context, [each]) for each in _other_windows(context))
+    assumes = [shown_by(not is_other_window, "each convolution and pool is as meant")]
+    side = math.isqrt(size // channels)
+    if len(sides) == 2 and sides[0] == sides[1]:
+        # A size that only overlooks what the convolutions cut off was worked out for these pictures.
+        given = size_history.size_at_origin(size_history.changes(context, data)[-1])
+        if channels * side**2 != size or given == side * math.prod(map(_stride, slid)):
+            return assumes
+    return [never_refers_to(words, *_RESIZING), *assumes]
+
+
+def _stride(call: Call) -> int:
+    return max(integers(call.get("stride") or call.get("kernel_size", 1)), default=1)
+
+
+def _other_windows(context: Context) -> Iterator[Reshaping]:
+    """Each convolution and pool on the way, with a setting that another of its kind has."""
+    calls = [
+        call_of(op)
+        for op in context.window.ancestors.values()
+        if op.name in families.CONVOLUTIONS | families.POOLS
+    ]
+    for call in calls[:_MOST_LAYERS]:
+        others = [other for other in calls if other.name == call.name]
+        for name in ("padding", "stride"):
+            for value in {other.get(name) for other in others} - {call.get(name), None}:
+                yield NewArguments(call.op, {name: value})
+        if call.is_a(Family.CONVOLUTION):
+            for window in {other.weight.shape[2:] for other in others} - {call.weight.shape[2:]}:
+                yield Resize({call.weight: (*call.weight.shape[:2], *window)})
+
+
+def _is_built_after_loading(context: Context, built: Op) -> bool:
+    """A new head, put on a model once the program's only checkpoint is in it, has no saved size to keep."""
+    copies = context.recent(frozenset({"copy_"}), built)
+    if is_in_constructor(built) or not any(passed_through(op, "load_state_dict") for op in copies):
+        return False
+    return (
+        context.program.is_whole
+        and len(context.program.calls("load_state_dict", "load_from_checkpoint")) == 1
+    )
+
+
+def _is_left_unused(context: Context, size: int) -> bool:
+    """Whether the model computed something of the layer's size, and passed on something else."""
+    own = (
+        op
+        for op in context.window.ops.values()
+        if op.outputs and op.site.module_type and op.name in _COMPUTING
+    )
+    made = (
+        op.outputs[0]
+        for op in own
+        if op.id > context.op.id - _NEARBY and not context.is_inside_failing_call(op)
+    )
+    return any(size in tensor.shape[1:] and not context.window.readers(tensor) for tensor in made)

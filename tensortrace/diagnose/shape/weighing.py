@@ -1,0 +1,116 @@
+"""Puts what the causes propose and what the search finds before the judge, and keeps the best account."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tensortrace.diagnose.engine.answer import ranked
+from tensortrace.diagnose.engine.assumptions import no_layer_unused
+from tensortrace.diagnose.engine.candidates import Candidate, Level
+from tensortrace.diagnose.engine.causes import explain
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
+from tensortrace.diagnose.engine.proposals import Assumption, Refused
+from tensortrace.diagnose.shape.causes.calls import what_it_did
+from tensortrace.diagnose.shape.options import Found, Kind, Option
+from tensortrace.diagnose.shape.search import search
+from tensortrace.lineage.operators.description import Clash, Role
+from tensortrace.lineage.records import Version
+
+_MIX_UPS = (Kind.OTHER_TENSOR, Kind.SWAPPED)
+_MOST_CHOICES = 3
+_MOST_COMPARED = 200
+
+
+def weighed(
+    context: Context, clash: Clash, accounts: Sequence[Candidate]
+) -> tuple[Candidate, Candidate | None, list[Ruling]]:
+    """The best account, the other side's, and the rulings on the edits to show."""
+    is_settled = any(account.level is Level.CERTAIN for account in accounts)
+    options = [] if is_settled else search(context, clash)
+    if options:
+        unused = no_layer_unused(context)
+        options = [_assuming(option, unused) for option in options]
+    proposals = [
+        *(each for account in accounts for each in account.proposals),
+        *(each.proposal for each in options),
+    ]
+    rulings = [ruling for ruling in judge(context, proposals) if not isinstance(ruling.verdict, Refused)]
+    rulings.sort(key=lambda ruling: ruling.rank)
+
+    def rulings_on(account: Candidate) -> list[Ruling]:
+        return [ruling for ruling in rulings if any(ruling.proposal is each for each in account.proposals)]
+
+    accounts = ranked(
+        each if rulings_on(each) or not each.proposals else _without_cause(each) for each in accounts
+    )
+    best, other = accounts[0], next(iter(accounts[1:]), None)
+    if other and rulings_on(other) and isinstance(rulings_on(other)[0].verdict, Sure):
+        best, other = replace(other, level=max(other.level, Level.LIKELY)), _without_cause(best)
+    has_targets = bool(context.call.in_role(Role.TARGET, Role.CLASSES))
+    found = (
+        (option, ruling) for ruling in rulings for option in options if option.proposal is ruling.proposal
+    )
+    if option := next(
+        (
+            option
+            for option, ruling in found
+            if _outweighs(option, ruling, best, rulings_on(best), has_targets)
+        ),
+        None,
+    ):
+        best, other = _named(context, clash, option, accounts)
+    own = rulings_on(best)
+    # Edits for other readings are shown only beside one of the account's own.
+    shown = [*own, *(ruling for ruling in rulings if own and ruling not in own and ruling.edits)]
+    return best, other, shown[:_MOST_CHOICES]
+
+
+def _outweighs(
+    option: Option, ruling: Ruling, account: Candidate, theirs: Sequence[Ruling], has_targets: bool
+) -> bool:
+    """Whether what the search found explains more than the best cause does."""
+    if isinstance(ruling.verdict, Sure):
+        return True
+    is_guess = option.kind is Kind.SELECTED and not has_targets
+    if option.kind is Kind.OTHER_TENSOR or is_guess or not ruling.is_confirmed:
+        return account.level <= Level.FACT and (ruling.is_confirmed or option.kind not in _MIX_UPS)
+    return account.level < Level.LIKELY or not any(each.is_confirmed for each in theirs)
+
+
+def _assuming(option: Option, assumption: Assumption) -> Option:
+    return replace(option, proposal=replace(option.proposal, assumes=(*option.proposal.assumes, assumption)))
+
+
+def _without_cause(account: Candidate) -> Candidate:
+    """What it says of the records still holds."""
+    return replace(account, level=Level.FACT, code="", fix="", proposals=())
+
+
+def _named(
+    context: Context, clash: Clash, option: Option, accounts: Sequence[Candidate]
+) -> tuple[Candidate, Candidate | None]:
+    """The words for an option, on the trail of the side that it changes."""
+    sides = [context.trail(*trait) for trait in (clash.first, clash.second) if trait]
+    tensors = [option.tensor, *option.op.outputs]
+    trail = max(
+        sides,
+        key=lambda each: any(_leads_to(context, tensor, each.start.tensor) for tensor in tensors if tensor),
+    )
+    found = Found(trail, clash=clash, option=option)
+    account = explain(context, found, "layout", what_it_did(context, found))
+    trail = (
+        account.trail if account.tensor == trail.start.tensor else replace(account.trail, start=trail.start)
+    )
+    account = replace(
+        account, trail=trail, fix=f"{option.advice}.", fix_at=option.place, proposals=(option.proposal,)
+    )
+    own = next((each for each in accounts if each.tensor == account.tensor), None)
+    other = next((each for each in accounts if each is not own), None)
+    account = replace(account, level=Level.LIKELY).noting(*(own.notes if own else ()))
+    return account, other and replace(other, level=Level.FACT)
+
+
+def _leads_to(context: Context, tensor: Version, operand: Version) -> bool:
+    return tensor == operand or tensor.op in context.history.ancestors([operand.op], _MOST_COMPARED)

@@ -1,0 +1,1 @@
+"""Axes with an identity, worked out from the records on request."""
