@@ -91,7 +91,8 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     arrivals = {
         move.site.location: move for move in moves if not move.inputs or move.inputs[0].meta.device != device
     }
-    callers = {line for move in arrivals.values() for line in within_program(move.site.callers)}
+    stacks = (within_program((at, *move.site.callers)) for at, move in arrivals.items() if at)
+    callers = {line for stack in stacks for line in stack[1:]}
     around = [code_of(context, move) for move in arrivals.values()] + [
         statement_at(context, line) for line in callers
     ]
