@@ -36,6 +36,7 @@ def calls_of(program: Program, function: Code) -> list[Code]:
 def argument_for(program: Program, parameter: Code, caller: Location) -> Code:
     """What the call on a line passes for a parameter, or else the parameter's default."""
     function, signature = parameter.scope, parameter.parent.node
+    required(name_called(function))
     on_line = (code for code in program.on_line(caller) if code.called)
     calls = [call for call in on_line if name_called(function) in program.last_names(call)]
     required(len(calls) == 1 and parameter.node in signature.args)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from tensortrace.diagnose.autograd import graph, writers
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.callers import is_optimizer_step
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
@@ -20,6 +19,7 @@ from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.program import Program
 
 _SUMMING = families.names("add stack cat sum mean div mul neg")
@@ -110,7 +110,7 @@ def tie_name(context: Context, tie: Tie) -> str:
         return targets[0].one_line
     if targets[1:] and (tie.maker.name in families.RECURRENT or is_carried(tie)) and tie.shared.output:
         return ", ".join(target.one_line for target in targets[1:])
-    written = naming.written_arguments(tie.user).get(tie.shared) if tie.user else ""
+    written = written_arguments(tie.user).get(tie.shared) if tie.user else ""
     return written or graph.name_for(context, tie.shared)
 
 

@@ -19,6 +19,7 @@ from tensortrace.lineage.graph import tensor_name
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Location, Op, Version, versions_in
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 
 
@@ -82,7 +83,7 @@ def operand_name(context: Context, op: Op, tensor: Version) -> str:
         parameter = call.parameter_of(tensor)
         layer = naming.module_name(op.site)
         return f"{layer}.{parameter}" if parameter in ("weight", "bias") else f"a weight of {layer}"
-    return naming.written_arguments(op).get(tensor) or name_for(context, tensor)
+    return written_arguments(op).get(tensor) or name_for(context, tensor)
 
 
 def leaves_behind(context: Context, tensors: Iterable[Version]) -> list[Op]:

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.borrowed_sizes import tensor_named
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.handover import (
@@ -23,6 +21,7 @@ from tensortrace.diagnose.engine.reading import code_of, root_name, statement_at
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit, required
 from tensortrace.syntax.program import Program
@@ -35,13 +34,13 @@ def device_of_tensor(context: Context, side: Side, op: Op) -> str:
     beside = [read.tensor for read in op.site.sizes]
     if side.other and (name := name_of(context, side.other.tensor)).isidentifier():
         beside.append(name)
-    beside += [name for name in naming.written_arguments(context.op).values() if name.isidentifier()]
+    beside += [name for name in written_arguments(context.op).values() if name.isidentifier()]
     # The name may have stood for another tensor in an earlier call.
     wrong = {name for tensor, name in context.failure.names.items() if tensor.meta.device != side.wanted}
     for name in beside:
         if op is context.op and name in wrong:
             continue
-        if (tensor := tensor_named(context, op, name)) and tensor.meta.device == side.wanted:
+        if (tensor := context.names.tensor_named(op, name)) and tensor.meta.device == side.wanted:
             return f"{receiver(name)}.device"
     return ""
 
@@ -168,7 +167,7 @@ def _is_of_a_tensor(program: Program, context: Context, code: Code, op: Op) -> b
             is_given_to_model = is_forward(value.scope) and root_name(value) != "self"
             if (
                 is_given_to_model
-                or tensor_named(context, op, owner)
+                or context.names.tensor_named(op, owner)
                 or owner in context.failure.names.values()
             ):
                 return True

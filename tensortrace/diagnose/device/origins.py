@@ -26,6 +26,7 @@ from tensortrace.lineage.records import (
     Op,
     Version,
 )
+from tensortrace.lineage.written import written_arguments
 
 _MOST_SEARCHED = 3_000
 
@@ -39,7 +40,7 @@ def is_move(op: Op) -> bool:
 
 
 def moved_thing(op: Op) -> str:
-    name = naming.written_arguments(op).get(op.inputs[0], "")
+    name = written_arguments(op).get(op.inputs[0], "")
     return "The model" if is_module_conversion(op) else name if name and "(" not in name else "It"
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tensortrace.diagnose.device.names import move_at, move_to_module
 from tensortrace.diagnose.device.readers import Need, need_of
-from tensortrace.diagnose.engine import batches, naming
+from tensortrace.diagnose.engine import batches
 from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
@@ -17,6 +17,7 @@ from tensortrace.diagnose.engine.handover import argument_given, assigned_value,
 from tensortrace.lineage import gradients
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Batch, Op
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, NoEdit, required
 from tensortrace.syntax.program import Program
@@ -102,7 +103,7 @@ class _Search:
             return code.at(code.node.value)
         if op.site.method and op.inputs[0] == source:
             return code.at(code.node.func.value)
-        name = naming.written_arguments(op).get(source)
+        name = written_arguments(op).get(source)
         return required([each for each in code.inside(ast.expr) if each != code and each.one_line == name])[0]
 
     def _before_variable(self, read: Code) -> Code:

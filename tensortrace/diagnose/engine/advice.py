@@ -14,6 +14,7 @@ from tensortrace.diagnose.engine.origins import is_out_of_reach
 from tensortrace.diagnose.engine.proposals import Assumption
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -93,7 +94,7 @@ def _entry_into_model(context: Context, tensor: Version) -> Op | None:
 
 def _at_model_call(entry: Op, tensor: Version, step: Step) -> Writer:
     def write(program: Program) -> list[Change]:
-        code, name = program.expression(entry), naming.written_arguments(entry).get(tensor, "")
+        code, name = program.expression(entry), written_arguments(entry).get(tensor, "")
         parameters = [parameter.arg for parameter in code.scope.node.args.args[1:]]
         required(name in parameters)
         on_line = program.on_line(entry.site.callers[0])

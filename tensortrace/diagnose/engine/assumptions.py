@@ -67,5 +67,6 @@ def _unused_layers(context: Context) -> list[tuple[str, str]]:
 
 
 def _may_run_it(use: Code) -> bool:
-    """Reading a layer's weights, as an initialisation does, is no use of it."""
-    return getattr(use.parent.node, "attr", "") not in ("weight", "bias")
+    """Reading a layer's weights, as an initialisation does, or wrapping it anew, is no call of it."""
+    is_wrapped = use.text in map(ast.unparse, getattr(use.statement.node, "targets", ()))
+    return not is_wrapped and getattr(use.parent.node, "attr", "") not in ("weight", "bias")

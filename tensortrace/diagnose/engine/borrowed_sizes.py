@@ -8,7 +8,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.axes.size_reads import Borrowed
 from tensortrace.lineage.operators.traits import Trait
-from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.records import Op
 
 
 def size_borrowed_at_origin(context: Context, trail: Trail) -> Borrowed | None:
@@ -16,10 +16,6 @@ def size_borrowed_at_origin(context: Context, trail: Trail) -> Borrowed | None:
         return None
     op, (_, axis) = trail.hops[-1]
     return context.window.borrowed(op).get(int(axis))
-
-
-def tensor_named(context: Context, op: Op, name: str) -> Version | None:  # INTERIM
-    return context.names.tensor_named(op, name)
 
 
 def size_in_reach(context: Context, op: Op, size: Trait) -> str:

@@ -26,7 +26,9 @@ def is_within(line: Location, function: Code) -> bool:
 def argument_given(program: Program, parameter: Code, site: Site, caller: Location) -> Code:
     """What the line ``caller``, which is on the stack of ``site``, passes for a parameter."""
     function = parameter.scope
-    is_called_by_name = any(code.called == function.node.name for code in program.on_line(caller))
+    is_called_by_name = any(
+        code.called == getattr(function.node, "name", None) for code in program.on_line(caller)
+    )
     if is_called_by_name or not is_forward(function):
         given = argument_for(program, parameter, caller)
         required(given.parent.node is not parameter.parent.node)  # That is its default.

@@ -15,6 +15,7 @@ from tensortrace.diagnose.engine.effects import (
     Reshaping,
     Substitute,
 )
+from tensortrace.diagnose.engine.oddities import oddities
 from tensortrace.diagnose.engine.replay import Replay
 from tensortrace.lineage.axes.facts import Facts, facts_of
 from tensortrace.lineage.axes.fingerprints import fingerprint, leaves_of, step_of
@@ -50,16 +51,24 @@ class Hearing:
         self._all = [*self.changed, self.last]
         # The failing call must not be the witness for what its own operands are.
         self._is_agreed = all(self._agrees(*axes) for axes in self._new_meetings())
-        self._odd_moves = sum(self._is_odd_move(facts.call) for facts in self.changed if facts.call.op.id < 0)
+        edited = [facts for facts in self._all if self._is_edited(facts.call.op)]
+        self._oddities = sum(oddities(self.after, edited, self._all, self._old_last.call))
         self.after.add(self.last)
 
     def refusals(self) -> Iterator[str]:
-        for each in self._new_disagreements(Firmness.FIRM):
+        is_added = any(facts.call.op.id < 0 for facts in self.changed)
+        for each in self._new_disagreements(Firmness.FIRM) + (
+            self._new_disagreements(Firmness.USUAL) if is_added else []
+        ):
             yield f"{each.op.name} would take the {each.found.value or 'wrong axis'} for the {each.expected.value}"
         for facts in self._all:
             op, recorded = facts.call.op, self._window.ops.get(facts.call.op.id)
             if self.after.scrambles(op) and not (recorded and self.before.scrambles(recorded)):
                 yield f"{op.name} would scramble its axes"
+            if any(0 in result.shape for result in op.outputs) and not (
+                recorded and any(0 in each.shape for each in recorded.outputs)
+            ):
+                yield f"{op.name} would give an empty tensor"
             if _mispairs(facts.call) and not (recorded and _mispairs(call_of(recorded))):
                 yield f"{op.name} would not pair each element with its own partner"
             if self._is_edited(op) and facts.call.is_a(Family.TRANSPOSE) and op.outputs and self._mirrors(op):
@@ -81,9 +90,7 @@ class Hearing:
         scrambled = sum(self.after.scrambles(each.call.op) for each in self._all) - sum(
             map(self.before.scrambles, recorded)
         )
-        return firm + scrambled, len(self.after.disagreements) - firm + self._odd_moves + sum(
-            self._oddities()
-        )
+        return firm + scrambled, len(self.after.disagreements) - firm + self._oddities
 
     def is_confirmed(self) -> bool:
         """Whether more than sizes speaks for the edit."""
@@ -91,7 +98,9 @@ class Hearing:
         return not (
             any(each.made == "scrambled" for each in operands)
             or any(self._new_disagreements(Firmness.USUAL))
+            or self._oddities
             or self._changes_the_call()
+            or self._only_gives_way()
             or self._merges_in_vain()
             or self._upsets_a_cut()
         ) and (self._is_agreed or self._keeps_order() or self._draws_for_a_layer() or self._mends_an_axis())
@@ -109,7 +118,26 @@ class Hearing:
         is_turning_maps = self.last.call.name == "linear" and any(
             facts.call.is_a(Family.TRANSPOSE) and len(facts.call.input.shape) == 4 for facts in new
         )
-        return self._is_rebuilt or is_drawn or is_reshaped_again or selects or is_turning_maps
+        is_twofold = any(
+            isinstance(effect, NewArguments)
+            and effect.name
+            and any(call_of(effect.op).get(name) != value for name, value in effect.arguments.items())
+            for effect in self._replay.effects
+        )
+        is_shared = (
+            any(facts.call.op.id < 0 for facts in new)
+            and self.last.call.op.id not in self._replay.edited
+            and len(self._replay.edited) > 1
+        )
+        return (
+            is_twofold
+            or is_shared
+            or self._is_rebuilt
+            or is_drawn
+            or is_reshaped_again
+            or selects
+            or is_turning_maps
+        )
 
     def disturbed(self) -> list[Call]:
         """The calls between the edit and the failure that would work along other axes."""
@@ -188,39 +216,6 @@ class Hearing:
             scores = facts.call.tensors[0]
         return False
 
-    def _is_odd_move(self, call: Call) -> bool:
-        """The first axis stays first, unless the failing call says otherwise, and the others keep their order."""
-        if not call.is_a(Family.TRANSPOSE):
-            return False
-        given, made = (self.after.of(tensor) for tensor in (call.input, call.op.outputs[0]))
-        is_sequence = any(
-            each.meaning is Meaning.STEPS and each.axis.number == 0 for each in self.last.expects
-        )
-        is_first_batch = len(given) > 2 and self.after.meaning(given[0]) in (Meaning.BATCH, Meaning.UNKNOWN)
-        is_swap = call.name == "transpose" and abs(call.dim0 - call.dim1) > 1
-        is_other_batch = self.after.meaning(made[0]) is Meaning.BATCH
-        return is_swap or (is_first_batch and made[0] is not given[0] and not (is_sequence or is_other_batch))
-
-    def _oddities(self) -> Iterator[bool]:
-        """What is legal, and seldom meant. It only decides between edits that both pass."""
-        for facts in self._all:
-            call = facts.call
-            # Of the two like axes of attention's scores, a mask with only one hides keys, which come last.
-            for mask in (
-                call.in_role(Role.MASK, Role.ATTENTION_MASK)
-                if call.name != "multi_head_attention_forward"
-                else ()
-            ):
-                is_square = len(set(call.input.shape[-2:])) == 1 and len(mask.shape) > 2
-                yield is_square and mask.shape[-1] == 1 != mask.shape[-2]
-            if call.is_a(Family.JOIN) and self._is_edited(call.op):
-                yield any(self.after.meaning(self.after.at(axis)) is Meaning.SPACE for axis in facts.along)
-        if self.last.call.is_a(Family.MATRIX_PRODUCT) and len(set(self._window.last.inputs)) > 1:
-            # Two batches of sequences are nearly always multiplied along their features.
-            left, old = (factors_of(facts.call)[0] for facts in (self.last, self._old_last))
-            is_turned = len(left.shape) > 2 and left.shape[-2:] == old.shape[:-3:-1] != old.shape[-2:]
-            yield is_turned and not self.after.meaning(self.after.of(left)[-1]).suits(Meaning.FEATURES)
-
     def _new_meetings(self) -> Iterator[tuple[Axis, ...]]:
         """What the failing call would line up, or take for a layer's width, and did not before."""
         old = self._old_last
@@ -272,6 +267,12 @@ class Hearing:
         return self.last.call.is_a(Family.LAYER) and any(
             op.name in _RANDOM for op in self._replay.edited.values()
         )
+
+    def _only_gives_way(self) -> bool:
+        """A failing call that just arranges a tensor can always be made to fit, by asking less of it."""
+        call = self._old_last.call
+        is_arranging = call.is_a(Family.RESHAPE, Family.TRANSPOSE) or call.name in ("getitem", "size")
+        return is_arranging and self._is_edited(call.op) and not self._replay.reads.get(call.op.id)
 
     def _changes_the_call(self) -> bool:
         """Whether a product would pair each matrix with all of the other factor's, or a layer lose its batch."""

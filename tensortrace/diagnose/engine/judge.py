@@ -89,7 +89,20 @@ def _standing(trials: Sequence[Trial]) -> list[int]:
     """Of the edits that were replayed, only those that leave the fewest axes amiss stand."""
     passed = [n for n, trial in enumerate(trials) if not trial.refusal]
     fewest = min((trials[n].weakness for n in passed if trials[n].replay), default=None)
-    return [n for n in passed if not trials[n].replay or trials[n].weakness == fewest]
+    return [
+        n
+        for n in passed
+        if not trials[n].replay or trials[n].weakness == fewest or _is_mix_up(trials[n], trials)
+    ]
+
+
+def _is_mix_up(trial: Trial, trials: Sequence[Trial]) -> bool:
+    """That another tensor would fit is a doubt even with nothing more behind it, unless one is known to be meant."""
+    is_settled = any(
+        each.uses_up or (each.is_substitute and each.is_confirmed and not each.objections) for each in trials
+    )
+    least = min(each.faults for each in trials if each.replay)
+    return trial.is_substitute and not is_settled and trial.faults <= least
 
 
 def _refusal(trial: Trial) -> Refused:
@@ -107,7 +120,9 @@ def _ruling(
     verdict = _verdict(proposal, objections)
     condition = verdict.condition if isinstance(verdict, Choice) else ""
     edits = tuple(Edit(*lines, condition) for lines in written(context.program, proposal.writers))
-    return Ruling(proposal, verdict, edits, trial.is_confirmed, (trial.is_easy, trial.disturbs))
+    return Ruling(
+        proposal, verdict, edits, trial.is_confirmed, (not trial.is_confirmed, trial.is_easy, trial.disturbs)
+    )
 
 
 def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Sure | Choice:
@@ -115,4 +130,4 @@ def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Sure | Choi
         return Sure()
     said = [each.condition or proposal.reading for each in objections if isinstance(each, Choice)]
     conditions = list(dict.fromkeys(filter(None, said)))
-    return Choice(", and ".join(conditions[:2]) or "this is what is meant")
+    return Choice(", and ".join(conditions[:2]) or "the rest of the program is as meant")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import NewArguments, Relayout, Reshaping
+from tensortrace.diagnose.engine.effects import Added, Instead, NewArguments, Relayout, Relisted, Reshaping
 from tensortrace.diagnose.engine.proposals import Choice
 from tensortrace.diagnose.engine.replay import Replay
 from tensortrace.lineage.operators import families
@@ -30,15 +30,22 @@ def objection_from_later_code(
     context: Context, effects: Sequence[Reshaping], replay: Replay, alike: Sequence[Replay]
 ) -> Choice | None:
     """Code that has yet to run may want the old layout or the new. ``alike`` are the ways to the same result."""
-    unavoidable = set.intersection(*(_changed(context, each) for each in alike))
-    only_corrects = all(
-        isinstance(each, NewArguments) and "keepdim" not in each.arguments for each in effects
-    )
-    changed = set() if only_corrects else _changed(context, replay) - unavoidable
+    # A call that is corrected is right for all that follows it, unless correcting another would do as well.
+    ways = [each for each in alike if _corrects(each.effects)] if _corrects(effects) else alike
+    changes = [_changed(context, each) for each in ways]
+    changed = _changed(context, replay) - set.intersection(*changes)
     left = {tensor for effect in effects for tensor in _left_as_it_is(context, effect, replay)}
+    left |= set.union(*changes) - _changed(context, replay) if _corrects(effects) else set()
+    # After a transpose, even the size of the first dimension is another, whenever it was read.
+    is_turned = any(
+        isinstance(each, Relayout)
+        and each.added.name in families.TRANSPOSES
+        and each.added.args[:1] in ((), (0,))
+        for each in effects
+    )
     try:
         for tensor in sorted(changed | left, key=lambda tensor: tensor[:2], reverse=True):
-            if use := later_reader(context, tensor):
+            if use := later_reader(context, tensor, is_turned=is_turned and tensor in left):
                 line = use.file.location_at(use.node.lineno)
                 return Choice(
                     f"{use.text} is to have the {'new' if tensor in changed else 'old'} shape at {line}"
@@ -46,6 +53,15 @@ def objection_from_later_code(
     except NoEdit:
         return Choice()
     return None
+
+
+def _corrects(effects: Sequence[Reshaping]) -> bool:
+    return all(
+        isinstance(each, Relisted)
+        or (isinstance(each, NewArguments) and "keepdim" not in each.arguments)
+        or (isinstance(each, Instead) and each.added.name in families.TRANSPOSES)
+        for each in effects
+    )
 
 
 def _changed(context: Context, replay: Replay) -> set[Version]:
@@ -61,6 +77,8 @@ def _left_as_it_is(context: Context, effect: Reshaping, replay: Replay) -> set[V
         call_of(effect.reader).is_a(Family.ARITHMETIC)
         or call_of(effect.reader).in_role(Role.MASK, Role.ATTENTION_MASK, Role.INDEX)
     )
+    # A Linear that is left with maps fails aloud, so a later one is met in the next run.
+    is_for_linear = effect.added == Added("flatten", (1,)) and context.op.name == "linear"
     is_put_back = (
         effect.reader
         and call_of(effect.reader).is_a(Family.NORM)
@@ -68,6 +86,7 @@ def _left_as_it_is(context: Context, effect: Reshaping, replay: Replay) -> set[V
     )
     if (
         is_put_back
+        or is_for_linear
         or effect.added.name in _REPEATING
         or (is_broadcast and effect.added.name in ("unsqueeze", "getitem"))
     ):
@@ -109,13 +128,15 @@ def keeps_layout(op: Op, result: Version) -> bool:
     return is_pointwise and any(tensor.shape == result.shape for tensor in op.inputs)
 
 
-def later_reader(context: Context, tensor: Version) -> Code | None:
+def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) -> Code | None:
     """A use of a variable that holds the tensor, which had yet to run. It raises NoEdit if that is unknown."""
     readers = context.window.readers(tensor)
     running = [line for line in _stack(context.op) if line]
     by_statement: dict[Code, dict[Code, Code]] = defaultdict(dict)
     for variable in dict.fromkeys(holders(context, tensor)):
         for use in context.program.readers(variable):
+            if is_turned and getattr(use.parent.node, "attr", "") in ("size", "shape"):
+                return use
             if not _is_indifferent(use) and not (use.scope == variable.scope and _has_returned(use, running)):
                 by_statement[use.statement][_taker(use)] = use
     for statement, uses in by_statement.items():
@@ -164,6 +185,10 @@ def _targets(context: Context, maker: Op, tensor: Version) -> Iterator[Code]:
         items = [each.one_line for each in map(statement.at, statement.node.value.elts)]
         place = items.index(maker.site.expression) if maker.site.expression in items else None
     for caller in [*callers, None]:
+        items = getattr(getattr(statement.node, "value", None), "elts", ())
+        if items and place == _WHOLE:  # It came back from the one call among these.
+            calls = [n for n, item in enumerate(items) if isinstance(item, ast.Call)]
+            place = calls[0] if len(calls) == 1 else None
         if not isinstance(statement.node, ast.Return):
             if maker.batch or (target := _target(statement, place)) is None:
                 return

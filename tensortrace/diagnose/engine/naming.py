@@ -6,7 +6,6 @@ import re
 
 from tensortrace.lineage.operators.signatures import canonical
 from tensortrace.lineage.records import Op, Site
-from tensortrace.lineage.written import written_arguments as written_arguments  # noqa: E402 INTERIM
 
 _LONGEST_EXPRESSION = 36
 _SPOKEN = {

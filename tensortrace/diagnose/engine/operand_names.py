@@ -14,6 +14,7 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.inheritance import operands_of
 from tensortrace.lineage.operators.traits import Property
 from tensortrace.lineage.records import Version
+from tensortrace.lineage.written import written_arguments
 
 _MOST_HOPS = 12
 _NEW_THINGS = families.LAYERS | families.MATRIX_PRODUCTS | families.COMPARISONS
@@ -96,7 +97,7 @@ def _named_source(context: Context, tensor: Version) -> Version | None:
 
 def _own_name(context: Context, tensor: Version) -> str:
     producer, failing = context.ops.get(tensor.op), context.op
-    written = naming.written_arguments(failing).get(tensor, "")
+    written = written_arguments(failing).get(tensor, "")
     if producer and producer.role != "preexisting" and context.is_inside_failing_call(producer):
         written = ""  # What a library computed on the way is not what the user passed to it.
     # An expression on the failing line says more than a variable that merely holds the same tensor.

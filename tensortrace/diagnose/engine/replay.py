@@ -57,9 +57,12 @@ class Replay:
         """The calls that are themselves given other arguments."""
         self.last = self._last
         self.is_last_known = False
+        self.is_whole = True
+        """Whether the calls that do not lead to the failure could be followed too."""
         self._rewrites: dict[int, list[Callable[[Op], Op]]] = defaultdict(list)
         self._after: dict[int, list[tuple[int, Added]]] = defaultdict(list)
         self._made_as: dict[tuple[int, int], Shape] = {}
+        self._passed: dict[int, Mapping[Version, Version]] = {}
         self._queue: list[int] = []
         self._waiting: dict[int, Op] = {}
         self._new_ids = count(-1, -1)
@@ -142,13 +145,27 @@ class Replay:
         return _given(op, {effect.parameter: tuple(items)})
 
     def _under(self, tensor: Version, caller: Location | None) -> list[Op]:
-        return [op for op in self._window.readers(tensor) if caller in op.site.callers]
+        users = (*self._window.readers(tensor), *self._window.measurers(tensor))
+        if not (found := [op for op in users if caller in op.site.callers]):
+            raise NotKnown
+        return found
+
+    def _first_under(self, tensor: Version, caller: Location) -> Op:
+        return min(self._under(tensor, caller), key=lambda op: op.id)
+
+    def _pass(self, caller: Location | None, tensors: Mapping[Version, Version]) -> dict[int, Op]:
+        """The function that a line calls gets other tensors, and reads its sizes from those too."""
+        users = {op.id: op for old in tensors for op in self._under(old, caller)}
+        for op in users.values():
+            self._passed[op.id] = tensors
+            self._rewrite(op, lambda each: _with_tensors(each, lambda t: tensors.get(t, t)))
+        return users
 
     def _plan_substitutes(self, effect: Substitute) -> None:
-        readers = {}
-        for old in effect.tensors:
-            found = self._same_call(old, effect.reader) if effect.reader else self._under(old, effect.caller)
-            readers |= {op.id: op for op in found}
+        if effect.reader is None:
+            self.edited |= self._pass(effect.caller, effect.tensors)
+            return
+        readers = {op.id: op for old in effect.tensors for op in self._same_call(old, effect.reader)}
         self.edited |= readers
         for op in readers.values():
             self._rewrite(op, lambda each: _with_tensors(each, lambda t: effect.tensors.get(t, t)))
@@ -156,8 +173,10 @@ class Replay:
     def _plan_step(self, effect: Relayout) -> None:
         for tensor in effect.tensors:
             if effect.caller:
-                for op in self._under(tensor, effect.caller):
-                    self._step_before(op, tensor, effect.added)
+                self._pass(
+                    effect.caller,
+                    {tensor: self._added(self._first_under(tensor, effect.caller), tensor, effect.added)},
+                )
             elif effect.reader is None:
                 if (maker := self._window.ops.get(tensor.op)) is None:
                     raise NotKnown
@@ -207,6 +226,10 @@ class Replay:
                 op, outputs=tuple(Version(op.id, n + 1, meta) for n, meta in enumerate(metas))
             )
             return
+        if shapes is None and recorded.id not in self._window.ancestors:
+            # A weight of any size can be initialised. What else is done beside the way may need the old shape.
+            self.is_whole &= any(tensor[:2] in self._made_as for tensor in recorded.inputs)
+            return
         if shapes is None:
             raise NotKnown
         if len(shapes) != len(recorded.outputs) and recorded.outputs:
@@ -232,7 +255,7 @@ class Replay:
         reads = self.reads[recorded.id] = {}
         sizes = {}
         for place, (read, (tensor, number)) in self._window.borrowed(recorded).items():
-            now = self.now(tensor)
+            now = self._passed.get(recorded.id, {}).get(tensor) or self.now(tensor)
             if len(now.shape) != len(tensor.shape):
                 is_read_here = read.tensor in recorded.site.expression.partition("(")[2]
                 if read.dimension is None or not is_read_here:

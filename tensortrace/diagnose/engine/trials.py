@@ -44,6 +44,10 @@ class Trial:
     def weakness(self) -> tuple[int, ...]:
         return not self.is_confirmed, not self.uses_up, *self.faults, self.is_easy and self.is_confirmed
 
+    @property
+    def is_substitute(self) -> bool:
+        return self.replay is not None and any(isinstance(each, Substitute) for each in self.replay.effects)
+
     def objecting(self, *objections: Objection) -> Trial:
         return replace(self, objections=(*self.objections, *objections))
 
@@ -68,6 +72,8 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
         hearing.is_easy(),
         len(hearing.disturbed()),
     )
+    if not replay.is_whole:
+        trial = trial.objecting(Choice())
     if _alters_other_runs(context, replay):
         trial = trial.objecting(Choice("this is right for the earlier runs of that line too"))
     substitute = next((effect for effect in effects if isinstance(effect, Substitute)), None)

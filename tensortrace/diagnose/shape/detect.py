@@ -14,7 +14,7 @@ from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.shape.explain import explain_shape
 from tensortrace.diagnose.shape.from_message import clash_in_message
 from tensortrace.diagnose.shape.origins import has_changed
-from tensortrace.diagnose.shape.weighing import weighed
+from tensortrace.diagnose.shape.search.weighing import weighed
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators.description import Clash, Family
 from tensortrace.lineage.operators.table import find_clash

@@ -141,6 +141,10 @@ def sizes_swapped(context: Context, first: Op, last: Op, depth: int) -> Writer:
     return write
 
 
+def gives_what_it_is_told(program: Program, built: Op) -> bool:
+    return not isinstance(_size_given(program, built, 1, _OUTPUTS).node, ast.BinOp)
+
+
 def renamed_layer(built: Op, name: str) -> Writer:
     return lambda program: [program.expression(built).renamed(name)]
 

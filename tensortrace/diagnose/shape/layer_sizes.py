@@ -9,13 +9,20 @@ from typing import NamedTuple
 
 from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.assumptions import NO_WEIGHTS_LOADED, never_refers_to, no_layer_unused
-from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor, passed_through
+from tensortrace.diagnose.engine.callers import (
+    builds_layer,
+    is_built_by_library,
+    is_in_constructor,
+    passed_through,
+)
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import NewArguments, Reshaping, Resize
+from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.engine.trials import would_fit
+from tensortrace.diagnose.shape import layer_edits
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
@@ -75,8 +82,49 @@ def _model_line(layer: Layer) -> object:
     return stack[inside[-1] + 1 :] if inside else [(line.file, line.function) for line in stack[-1:]]
 
 
+def are_built_together(context: Context, before: Layer, layer: Layer) -> bool:
+    """Whether both belong to one model, and the width of the first is simply what its line was told."""
+    if before.built.site.location == layer.built.site.location:
+        return context.can_tell(lambda program: layer_edits.gives_what_it_is_told(program, before.built))
+    return _model_line(before) == _model_line(layer)
+
+
+def meant_width(context: Context, giver: Op, taker: Op) -> int | None:
+    """Of the width that one layer gives and the one that the next takes, which a third layer works in throughout."""
+    before, layer = (layer_of(op) if builds_layer(op) else None for op in (giver, taker))
+    if not before or not layer:
+        return None
+    made = (
+        op
+        for op in context.recent(frozenset({"empty"}))
+        if len(op.outputs[0].shape) > 1 and not _is_recurrent(op)
+    )
+    others = (layer_of(op) for op in made if op.id not in (giver.id, taker.id))
+    widths = {
+        each.takes
+        for each in others
+        if each and each.takes == each.gives and _model_line(each) == _model_line(layer)
+    }
+    disputed = widths & {before.gives, layer.takes}
+    return disputed.pop() if len(disputed) == 1 else None
+
+
+def could_give(context: Context, data: Trail, size: int) -> bool:
+    """Whether the user's own layer, at which a trail begins, could as well be built to give another size."""
+    built = own_origin(context, data)
+    if built is None or not builds_layer(built) or is_built_by_library(built):
+        return False
+    effect = giving(context, data, size)
+    return _is_recurrent(built) or (bool(effect.shapes) and would_fit(context, [effect]))
+
+
+def next_layer(context: Context, layer: Layer) -> Layer | None:
+    return next(iter(_built_after(context, layer)), None)
+
+
 def next_takes(context: Context, layer: Layer) -> int | None:
-    return next((each.takes for each in _built_after(context, layer)), None)
+    following = next_layer(context, layer)
+    return following.takes if following else None
 
 
 class Swap(NamedTuple):
@@ -99,7 +147,9 @@ def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
         ]  # noqa: B023
         last, following = [layer, *inside][-1], after[len(inside) :]
         if last.gives == size and (following or not depth or len(layer.stack) - depth > 2):
-            takes = following[0].takes if following else None
+            # A layer with the same two sizes may stand beside it, and not after it.
+            is_beside = bool(following) and sorted(following[0][1:]) == sorted(layer[1:])
+            takes = following[0].takes if following and not is_beside else None
             found.append(Swap(depth, last, {layer.takes: True, size: False}.get(takes)))  # type: ignore[arg-type]
     return found
 
@@ -126,15 +176,14 @@ def _with_size(shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
-def for_any_resizing(context: Context, built: Op, size: int) -> list[Assumption]:
+def for_any_resizing(context: Context, size: int) -> list[Assumption]:
     """``size`` is what the layer has now."""
-    loaded = [] if _is_built_after_loading(context, built) else [NO_WEIGHTS_LOADED]
     passed_on = shown_by(not _is_left_unused(context, size), "it is given the tensor that is meant")
-    return [no_layer_unused(context), passed_on, *loaded]
+    return [no_layer_unused(context), passed_on]
 
 
 def for_flattened_maps(
-    context: Context, size: int, factors: Sequence[int], data: Trail, words: str
+    context: Context, built: Op, size: int, factors: Sequence[int], data: Trail, words: str
 ) -> list[Assumption]:
     """The layer after a flatten may be right, and the pictures or a step on their way wrong."""
     channels, *sides = factors
@@ -142,9 +191,22 @@ def for_flattened_maps(
     lacks_a_step = size in (*halved, channels, math.prod(factors) * 2 ** len(sides))
     slid = [call_of(link.hops[-1].op) for link in size_history.changes(context, data) if link.origin]
     slid = [call for call in slid if call.is_a(Family.CONVOLUTION, Family.POOL)]
-    is_other_window = lacks_a_step or any(would_fit(context, [each]) for each in _other_windows(context))
+    is_other_window = lacks_a_step or has_other_window(context)
     assumes = [shown_by(not is_other_window, "each convolution and pool is as meant")]
-    side = math.isqrt(size // channels)
+    # Saved weights may suit other pictures. They cannot suit two layers that do not fit each other.
+    assumes += [] if _is_built_after_loading(context, built) else [NO_WEIGHTS_LOADED]
+    side, (other_channels, left) = math.isqrt(size // channels), divmod(size, math.prod(sides))
+    if not left and other_channels > 1 and channels * side**2 != size:
+        made = (
+            context.trail(*size_history.made_by(data).sources[0])
+            if size_history.made_by(data).how == "product"
+            else None
+        )
+        assumes.append(
+            shown_by(
+                not (made and could_give(context, made, other_channels)), f"{channels} channels are meant"
+            )
+        )
     if len(sides) == 2 and sides[0] == sides[1]:
         # A size that only overlooks what the convolutions cut off was worked out for these pictures.
         given = size_history.size_at_origin(size_history.changes(context, data)[-1])
@@ -155,6 +217,10 @@ def for_flattened_maps(
 
 def _stride(call: Call) -> int:
     return max(integers(call.get("stride") or call.get("kernel_size", 1)), default=1)
+
+
+def has_other_window(context: Context) -> bool:
+    return any(would_fit(context, [each]) for each in _other_windows(context))
 
 
 def _other_windows(context: Context) -> Iterator[Reshaping]:

@@ -18,6 +18,7 @@ from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.graph import tensor_name
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
 
@@ -55,7 +56,7 @@ def oldest_word(side: Observed) -> str:
 
 
 def _operand(context: Context, op: Op, tensor: Version) -> str:
-    written = naming.written_arguments(op).get(tensor)
+    written = written_arguments(op).get(tensor)
     return written or tensor_name(tensor, context.ops.get(tensor.op)) or "its input"
 
 
@@ -92,7 +93,7 @@ def in_the_input(context: Context, side: Observed) -> Candidate | None:
     op = maker_of(context, data)
     if not (data and data.tensor and op) or _fills_in_nothing(op):
         return None
-    name = naming.written_arguments(op).get(op.inputs[0]) if op.name == "setitem" else ""
+    name = written_arguments(op).get(op.inputs[0]) if op.name == "setitem" else ""
     name = name or tensor_name(data.tensor, op) or "The data"
     when = "when it was first seen" if op.role == "preexisting" else "when it became a tensor"
     when = "after this line" if op.inputs and op.role == "operator" else when

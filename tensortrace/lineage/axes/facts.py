@@ -63,5 +63,7 @@ def _along(call: Call) -> list[Axis]:
         return [
             Axis(data, n) for item, n in items if item not in (None, Slice(None, None, None)) and n < ndim
         ]
+    if call.name == "pad":
+        return [Axis(data, ndim - 1 - n // 2) for n, amount in enumerate(integers(call.pad)) if amount]
     whole = tuple(range(ndim)) if call.is_a(Family.REDUCTION) and len(call.tensors) == 1 else ()
     return [Axis(data, range(ndim)[n]) for n in integers(call.get("dim", whole))]

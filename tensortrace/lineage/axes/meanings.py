@@ -77,6 +77,10 @@ def expectations(call: Call) -> Iterator[Expectation]:
     elif call.name == "multi_head_attention_forward" and len(call.query.shape) == 3:
         for tensor in (call.query, call.key, call.value):
             yield from _at(tensor, Firmness.FIRM, {0: Meaning.STEPS, 1: Meaning.BATCH, 2: Meaning.FEATURES})
+    elif call.name == "pad_sequence":
+        steps = int(bool(call.batch_first))
+        for result in op.outputs:
+            yield from _at(result, Firmness.FIRM, {steps: Meaning.STEPS, 1 - steps: Meaning.BATCH})
     elif call.name == "ctc_loss":
         yield from _at(call.log_probs, Firmness.FIRM, {0: Meaning.STEPS, 1: Meaning.BATCH})
     elif call.is_a(Family.CLASS_LOSS) and len(call.input.shape) > 1:

@@ -190,6 +190,14 @@ def _indexed(call: Call) -> list[Sizes]:
     return [shape]
 
 
+def _assigned(call: Call) -> list[Sizes]:
+    if isinstance(call.value, Version):
+        (place,), value = _indexed(call), _sizes(call.value)
+        pairs = zip_longest(place[::-1], value[::-1], fillvalue=1)
+        _require(all(given in (1, room) for room, given in pairs))
+    return _unchanged(call)
+
+
 def _multiplied(call: Call) -> list[Sizes]:
     first, second = map(_sizes, factors_of(call))
     _require(first and second)
@@ -277,7 +285,7 @@ _BY_NAME: dict[str, Rule] = {
         "zeros ones full empty rand randn new_zeros new_ones new_full", lambda call: [integers(call.size)]
     ),
     **_rules(
-        "setitem copy scatter scatter_add scatter_reduce prelu collate flip roll cumsum cumprod sort argsort",
+        "copy scatter scatter_add scatter_reduce prelu collate flip roll cumsum cumprod sort argsort",
         _unchanged,
     ),
     **_rules("item backward allclose", lambda call: []),
@@ -296,6 +304,7 @@ _BY_NAME: dict[str, Rule] = {
     "select": lambda call: [_without(_sizes(call.input), [call.dim])],
     "unbind": lambda call: [_without(_sizes(call.input), [call.dim])] * call.input.shape[call.dim],
     "getitem": _indexed,
+    "setitem": _assigned,
     "gather": lambda call: [_sizes(call.index)],
     "topk": lambda call: [_with(_sizes(call.input), call.dim, call.k)],
     "multinomial": lambda call: [_with(_sizes(call.input), -1, call.num_samples)],

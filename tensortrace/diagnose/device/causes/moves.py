@@ -33,6 +33,7 @@ from tensortrace.lineage.records import (
     Op,
     OtherArgument,
 )
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import required
 from tensortrace.syntax.program import Program
@@ -63,7 +64,7 @@ def move_dropped(context: Context, side: Side) -> Candidate | None:
     """
     for move, place in _moves_beside(context, side):
         if move.site.discarded and not move.site.via:
-            name = naming.written_arguments(move).get(move.inputs[0], "")
+            name = written_arguments(move).get(move.inputs[0], "")
             text = f"{name or 'It'} stayed on {spoken(side.value)}: the result of this move was dropped"
             assignment = f": {name} = {move.site.expression}" if name else ""
             fix = f"assign the result{assignment}. A tensor, unlike a module, is not moved in place."
@@ -129,7 +130,7 @@ def made_before_move(context: Context, side: Side) -> Candidate | None:
             or batches.collate_on(side.trail.up_to(branch))
         ):
             continue
-        written = naming.written_arguments(move).get(move.inputs[0], "its source")
+        written = written_arguments(move).get(move.inputs[0], "its source")
         source = "the model" if is_module_conversion(move) else written
         text = (
             f"This was made from {source} on {spoken(side.value)}{naming.within(branch)}, "

@@ -28,6 +28,7 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import call_of, find_clash
 from tensortrace.lineage.records import Op
+from tensortrace.lineage.written import written_arguments
 
 _CONSTANT = re.compile("zeros|ones|full|empty")
 _BEST_CLASS = Argued("Each row of scores becomes the number of its best class.")
@@ -166,7 +167,7 @@ def promoted(context: Context, side: Side) -> Candidate | None:
         )
         if narrow and op.name in families.ARITHMETIC and not is_out_of_reach(context, op):
             text = f"{naming.operation_name(op)} promoted {side.wanted} to {side.value}{naming.within(op)}"
-            name = naming.written_arguments(op).get(narrow, "")
+            name = written_arguments(op).get(narrow, "")
             cast = f".to({name}.dtype)" if name.isidentifier() else cast_to(side.wanted)
             found = candidate_at(side.trail, op, text, f"cast the result of that line back with {cast}.")
             found = found.proposing(as_wanted(context, side), edits.result_cast(op, cast))

@@ -29,6 +29,7 @@ from tensortrace.diagnose.shape.origins import (
     reshaped,
     size_fact,
 )
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.description import Role
@@ -38,6 +39,7 @@ from tensortrace.lineage.records import (
     Meta,
     Op,
 )
+from tensortrace.lineage.written import written_arguments
 
 _NO_STATE = Argued("A recurrent layer that is given no state starts from zeros, as this one did.")
 _NO_SHORT_BATCH = Argued(
@@ -110,7 +112,13 @@ def fixed_batch_size(context: Context, side: Side) -> Candidate | None:
         "expand",
         "repeat",
     )
-    if is_batching(side.trail) or op.site.via or not (has_worked or is_constant or not side.other):
+    is_known = has_worked or context.meaning(batch) is Meaning.BATCH or batch.property == 0
+    if (
+        is_batching(side.trail)
+        or op.site.via
+        or not is_known
+        or not (has_worked or is_constant or not side.other)
+    ):
         return None
     size = size_in_reach(context, op, batch)
     source = f"as {size}" if size else "and not from a constant"
@@ -183,7 +191,7 @@ def batch_size_in_view(context: Context, side: Side) -> Candidate | None:
     usual = {other.inputs[0].shape[0] for other in context.same_code(op) if other.id < op.id}
     if usual != {asked[0]} or source.shape[0] == asked[0] or -1 not in asked:
         return None
-    name = naming.written_arguments(op).get(source, "")
+    name = written_arguments(op).get(source, "")
     text = f"{reshaped(op)}: it asks for {asked[0]} rows, and this batch has {source.shape[0]} samples"
     found = candidate_at(
         side.trail, op, text, f"take that size from the batch, as {receiver(name or 'x')}.size(0)."

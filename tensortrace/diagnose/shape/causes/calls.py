@@ -10,8 +10,8 @@ from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Relisted, parts_of
 from tensortrace.diagnose.engine.origins import at_failing_line
-from tensortrace.diagnose.shape.options import Found, Kind
 from tensortrace.diagnose.shape.origins import reshaped
+from tensortrace.diagnose.shape.search.options import Found, Kind
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.table import call_of
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from tensortrace.diagnose.edits.repairs import keyword
 from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.callers import (
@@ -17,6 +19,7 @@ from tensortrace.diagnose.engine.origins import (
     constructor_of,
 )
 from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.shape import edits
 from tensortrace.diagnose.shape.changes import change_from_wanted, changed_there
 from tensortrace.diagnose.shape.origins import (
@@ -26,6 +29,8 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import call_of
+
+_NEARBY = 3
 
 
 def _as_large_as_other(context: Context, side: Side) -> Resize:
@@ -121,7 +126,24 @@ def _resized_to_other(context: Context, side: Side, found: Candidate) -> Candida
     if not other.isidentifier() or not context.call.is_a(Family.JOIN, Family.ARITHMETIC):
         return found
     writer = edits.resized_to(context, side.trail, side.tensor, other, len(side.tensor.shape) - 2)
-    return found.proposing(_as_large_as_other(context, side), writer)
+    return found.proposing(
+        _as_large_as_other(context, side),
+        writer,
+        assumes=[shown_by(not _is_padded(context, side), "it is meant to be stretched, and not padded")],
+    )
+
+
+def _is_padded(context: Context, side: Side) -> bool:
+    """Whether the function pads the maps already, or works out from their sizes by how much to."""
+    if any(op.name == "pad" for op, _ in context.trail(side.tensor, "ndim").hops[:_NEARBY]):
+        return True
+    statement = statement_at(context, context.op.site.location)
+    differences = (
+        (each for each in statement.scope.inside(ast.BinOp) if isinstance(each.node.op, ast.Sub))
+        if statement
+        else ()
+    )
+    return statement is None or any(each.words & {"size", "shape"} for each in differences)
 
 
 @cause("shape/convolution-changed-size", Level.LIKELY, "size")

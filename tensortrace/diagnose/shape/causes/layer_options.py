@@ -94,7 +94,7 @@ def keys_of_other_width(context: Context, side: Side) -> Candidate | None:
     return found.proposing(
         _OWN_PROJECTIONS,
         layer_edits.given_sizes(context, built, sizes),
-        assumes=layer_sizes.for_any_resizing(context, built, width),
+        assumes=layer_sizes.for_any_resizing(context, width),
     )
 
 

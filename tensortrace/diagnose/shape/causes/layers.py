@@ -82,9 +82,9 @@ def _built_for(
     factors = [part.size or 0 for part in parts] if how == "product" else [side.wanted]
     is_doubled = data.origin is not None and data.origin.name in families.RECURRENT and bool(parts)
     factors = [side.wanted // 2, 2] if is_doubled else factors
-    assumes = [*assumes, *layer_sizes.for_any_resizing(context, op, size)]
+    assumes = [*assumes, *layer_sizes.for_any_resizing(context, size)]
     if how == "product":
-        assumes += layer_sizes.for_flattened_maps(context, size, factors, data, reading)
+        assumes += layer_sizes.for_flattened_maps(context, op, size, factors, data, reading)
     found = candidate_at(side.trail, op, text, f"build it with {setting} in place of {size}{ending}")
     return _or_swapped(
         context,
@@ -114,10 +114,13 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     first, second, *rest = side.tensor.shape
     is_plain = context.op.name != "check"
     shape = (second, first, *rest) if is_plain else (first, side.wanted)
+    shapes = {side.tensor: shape}
+    if is_plain and (bias := context.call.get("bias")):
+        shapes[bias] = (layer.takes,)
     reading = f"it is meant to take {side.wanted} and give {layer.takes}"
     writer = layer_edits.sizes_swapped(context, op, swap.last.built, swap.depth)
     assumes = (shown_by(swap.is_so, reading), no_layer_unused(context))
-    swapping = Proposal(Resize({side.tensor: shape}), (writer,), assumes, reading)
+    swapping = Proposal(Resize(shapes), (writer,), assumes, reading)
     if not swap.is_so:
         kept = meant(f"it is meant to give {side.wanted}")
         return replace(found, proposals=(replace(resizing, assumes=(kept, *resizing.assumes)), swapping))
@@ -137,7 +140,7 @@ def _built_alike(context: Context, side: Side, op: Op) -> Candidate:
         f"and also the one before it, which gives {side.wanted}"
     )
     found = candidate_at(side.trail, op, text, "build each layer for the width that the one before it gives.")
-    assumes = layer_sizes.for_any_resizing(context, op, side.value)
+    assumes = layer_sizes.for_any_resizing(context, side.value)
     return found.proposing(
         layer_sizes.taking(context, side), layer_edits.width_handed_on(op), assumes=assumes, reading=_AS_MEANT
     )
@@ -186,10 +189,18 @@ def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Itera
     layer, source = layer_sizes.layer_of(op), data.trail.origin
     if layer and context.call.is_a(Family.NORM):
         # It hands on the width that it is given, so the next layer has a say.
-        answer = {side.wanted: True, side.value: False}.get(layer_sizes.next_takes(context, layer))
+        following = layer_sizes.next_layer(context, layer)
+        answer = following and {side.wanted: True, side.value: False}.get(following.takes)
+        if answer and following and following.gives == side.value:
+            answer = None  # It may be meant to stand after that layer.
         yield Assumption(_AS_MEANT, lambda _: answer)
     elif source and (before := layer_sizes.layer_of(source) if builds_layer(source) else None):
         kind = naming.maker_name(source)
+        if layer:
+            if layer_sizes.could_give(context, data.trail, side.value):
+                width = layer_sizes.meant_width(context, source, op)
+                yield Assumption(_AS_MEANT, lambda _: None if width is None else width == side.wanted)
+            yield shown_by(layer_sizes.are_built_together(context, before, layer), _AS_MEANT)
         yield shown_by(
             kind != "Embedding" or before.takes != side.value, "the Embedding's sizes are in order"
         )
@@ -206,7 +217,7 @@ def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Itera
 
 @cause("shape/layer-gives-other-width", Level.POSSIBLE, "size")
 def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
-    """A layer gives another width than the normalisation, the sum or the product after it is made for.
+    """A layer gives another width than what follows it, and the rest of the model, is made for.
 
         nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(16), nn.Conv2d(16, 32, 3))
 
@@ -215,10 +226,15 @@ def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
     op, call = own_origin(context, side.trail), context.call
     if op is None or side.other is None or context.is_weight(side.tensor) or not builds_layer(op):
         return None
-    if not call.is_a(Family.NORM, Family.ARITHMETIC, Family.MATRIX_PRODUCT) or is_built_by_library(op):
+    if not call.is_a(Family.LAYER, Family.ARITHMETIC, Family.MATRIX_PRODUCT) or is_built_by_library(op):
         return None
     reading, taker = "what follows it is as meant", None
-    assumes = layer_sizes.for_any_resizing(context, op, side.wanted)
+    own = layer_sizes.layer_of(op)
+    is_table = own is not None and naming.maker_name(op) == "Embedding" and own.takes == side.wanted
+    assumes = [
+        *layer_sizes.for_any_resizing(context, side.wanted),
+        shown_by(not is_table, "its sizes are in order"),
+    ]
     if call.is_a(Family.NORM):
         taker = context.trail(*side.other).origin
         norm = layer_sizes.layer_of(taker) if taker and builds_layer(taker) else None
@@ -226,8 +242,15 @@ def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
         if takes == side.value:
             return None
         assumes.append(shown_by(takes == side.wanted, reading))
-    else:  # With two layers' results, either may be the wrong one, and the other side proposes its own.
-        assumes.append(shown_by(context.meaning(side.other) is Meaning.FEATURES, reading))
+    elif call.is_a(Family.LAYER):
+        taker = context.trail(*side.other).origin
+        width = layer_sizes.meant_width(context, op, taker) if taker else None
+        if not taker or width == side.value:
+            return None
+        assumes.append(shown_by(width, reading))
+    else:  # With two layers' results, either may be the wrong one, unless another layer has taken one.
+        is_fixed = not layer_sizes.could_give(context, context.trail(*side.other), side.value)
+        assumes.append(shown_by(context.meaning(side.other) is Meaning.FEATURES and is_fixed, reading))
     text = f"This {naming.maker_name(op)} gives the size {side.value}{naming.within(op)}"
     found = candidate_at(side.trail, op, text, f"build it to give {side.wanted}.")
     writer = layer_edits.built_with_outputs(context, op, side.value, side.wanted, taker)
@@ -255,6 +278,8 @@ def layer_for_other_input(context: Context, side: Side) -> Candidate | None:
             f", if it is to see whole maps. Otherwise pool each of the {side.value} maps to one value first."
         )
         return _built_for(context, side, op, [meant("it is to see whole maps")], "", ending)
+    if how == "product" and layer_sizes.has_other_window(context):
+        return None  # That convolution or pool is as likely the slip.
     first = size_history.changes(context, data.trail)[-1]
     given = first.hops[-1].trait.tensor.shape[-2:] if first.hops and how == "product" else ()
     what = f"{given[0]} x {given[1]}" if len(given) == 2 and len(factors) > 2 else f"{side.wanted} wide"

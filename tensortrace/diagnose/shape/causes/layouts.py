@@ -13,8 +13,8 @@ from tensortrace.diagnose.engine.effects import Added, Relayout, parts_of
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import at_failing_line, is_out_of_reach
 from tensortrace.diagnose.shape.causes.calls import what_it_did
-from tensortrace.diagnose.shape.options import Found, Kind, is_users_call
 from tensortrace.diagnose.shape.origins import extra_axis_fact, last_shaped, made_as_mask, ndim_fact
+from tensortrace.diagnose.shape.search.options import Found, Kind, is_users_call
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
@@ -83,7 +83,7 @@ def axes_not_lined_up(context: Context, found: Found) -> Candidate | None:
     Give it the missing axes with `None`: `padding[:, None, None, :]`.
     """
     call = call_of(found.op)
-    if not found.is_a(Kind.UNSQUEEZED) or call.in_role(Role.TARGET):
+    if not found.is_a(Kind.UNSQUEEZED) or call.in_role(Role.TARGET) or len(call.tensors) < 2:
         return None
     if not (call.is_a(Family.BROADCASTING) or call.in_role(Role.ATTENTION_MASK)):
         return None
@@ -201,7 +201,8 @@ def axis_not_reduced(context: Context, found: Found) -> Candidate | None:
     )
     trail, meaning = context.trail(tensor, number), meanings[number]
     layers = [op for op, _ in trail.hops if op.name in families.LAYERS | families.POOLS and op.site.location]
-    op = next((op for op in layers if op.name in families.RECURRENT), next(iter(layers), found.op))
+    op = next((op for op in layers if op.name in families.RECURRENT), None)
+    op = op or (found.op if found.op.outputs else next(iter(layers), found.op))
     what = {Meaning.LAYERS: "layers", Meaning.STEPS: "steps"}.get(meaning, "rows of each map")
     text = (
         f"{naming.place_name(op)} gave a result for each of {tensor.shape[number]} {what}{naming.within(op)}"

@@ -86,7 +86,10 @@ def class_numbers_into_bce(context: Context, side: Side) -> Candidate | None:
     """
     call = context.call
     is_pointwise = call.is_a(Family.POINTWISE_LOSS) and "int" in side.tensor.meta.dtype
-    if not (is_pointwise or call.is_a(Family.SAME_SHAPE_LOSS)) or side.tensor != call.target:
+    is_picked = call.is_a(Family.SAME_SHAPE_LOSS) and any(
+        "Loss" not in name for name in context.op.site.via[:-1]
+    )
+    if not (is_pointwise or is_picked) or side.tensor != call.target:
         return None
     if len(call.input.shape) != 2:
         return None

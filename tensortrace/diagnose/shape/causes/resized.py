@@ -14,13 +14,13 @@ from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
 )
+from tensortrace.diagnose.shape import layer_sizes
 from tensortrace.diagnose.shape.causes.feature_maps import upsampling_misses_size
 from tensortrace.diagnose.shape.causes.tables import is_mask_side
 from tensortrace.diagnose.shape.changes import change_from_wanted, changed_there
 from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import (
     is_batching,
-    ndim_fact,
     size_fact,
     telling_trail,
 )
@@ -59,6 +59,10 @@ def made_to_fit(context: Context, side: Side) -> Candidate | None:
     op = side.trail.origin if how == "sum" else makers[0]
     if op is None or not all(maker and (theirs is None or maker.id > theirs.id) for maker in makers):
         return None
+    if any(
+        len(context.window.readers(hop.trait.tensor)) > 1 for hop in side.trail.hops if hop.op.id >= op.id
+    ):
+        return None  # It has suited another call.
     text = (
         f"{naming.operation_name(op)} made it {op.outputs[0].meta.shape_text}, "
         "from the sizes of other tensors"
@@ -84,6 +88,8 @@ def one_side_resized(context: Context, side: Side) -> Candidate | None:
     if trail is None or upsampling_misses_size(context, side):
         return None
     call = call_of(trail.hops[-1].op)
+    if not call.operator.axes:
+        return None
     if call.is_a(Family.CONVOLUTION, Family.RESHAPE) or _is_made_afterwards(context, side, call.op):
         return None
     theirs = context.trail(*side.other).origin if side.other else None
@@ -147,15 +153,17 @@ def shrunk_to_nothing(context: Context, side: Side) -> Candidate | None:
         "give the model a larger input, if it is as meant. "
         "Otherwise it needs padding, or fewer layers that shrink."
     )
-    return size_fact(context, side.trail).fixed_by(fix) if side.topic == "kernel" else None
+    if side.topic != "kernel" or layer_sizes.has_other_window(context):
+        return None
+    return size_fact(context, side.trail).fixed_by(fix)
 
 
 @cause("shape/size-worked-out", Level.POSSIBLE, "size")
 def size_worked_out(context: Context, side: Side) -> Candidate | None:
-    """One side has the size that it was made with, and the other's was worked out by a slice or a reshape.
+    """One side has the size that it was made with, and the other's was worked out from another.
 
-        window = series[start : start + 19]
-        window * weights
+        heat = F.interpolate(heat, size=(width, height))
+        photo + heat
 
     Look first at the line that worked one out. Nothing shows which size is right, so no fix is given.
     """
@@ -167,6 +175,9 @@ def size_worked_out(context: Context, side: Side) -> Candidate | None:
         or size_history.made_by(trail).how != "resized"
         or not call_of(op).operator.axes
     ):
+        return None
+    # A reshape or a slice of the data is right far more often than what its result meets.
+    if side.other is not None and (op.name in families.RESHAPES or op.name == "getitem"):
         return None
     if side.other is None:
         # A layer takes sizes apart and puts them together again for its own ends.
@@ -202,26 +213,3 @@ def asks_for_more(context: Context, side: Side) -> Candidate | None:
         if fact.location
         else found
     )
-
-
-@cause("shape/axis-dropped", Level.POSSIBLE, "ndim")
-def axis_dropped(context: Context, side: Side) -> Candidate | None:
-    """The tensor had the right number of dimensions, until an index, a squeeze or a reshape changed it.
-
-        first = texts[0]
-        batch, steps, width = first.shape
-
-    If one sample is meant, a slice such as `texts[:1]` keeps its dimension.
-    """
-    op = own_origin(context, side.trail)
-    if op is None or not op.inputs or len(call_of(op).tensors[0].shape) != side.wanted:
-        return None
-    call = call_of(op)
-    is_row = call.name == "getitem" and type(call.index) is int
-    fix = (
-        f"keep the first dimension with a slice such as [{call.index}:{call.index + 1 or ''}], "
-        "if one sample is meant."
-        if is_row
-        else ""
-    )
-    return ndim_fact(context, side.trail).fixed_by(fix)

@@ -63,6 +63,8 @@ def table_not_sliced(context: Context, side: Side) -> Candidate | None:
     slot = _table(context, side)
     if slot is None or side.other is None or side.value < side.wanted:
         return None
+    if any(op.name == "getitem" and not is_in_constructor(op) for op, _ in side.trail.hops):
+        return None  # It is sliced already.
     if slot.kind == "parameter" and not _are_tokens(context, side.other):
         return None  # Learned positions of a picture's patches are made for one size.
     own, is_square = side.tensor.shape, side.tensor.shape[-2:] == (side.value,) * 2
@@ -95,6 +97,8 @@ def table_for_other_size(context: Context, side: Side) -> Candidate | None:
     op, slot = own_origin(context, side.trail), context.slot_on(side.trail)
     if op is None or slot is None or side.other is None or builds_layer(op) or is_built_by_library(op):
         return None
+    if context.meaning(side.other) is Meaning.FEATURES:
+        return None  # A layer's width is as freely chosen as the table's.
     is_computed_with = any(op.name in families.MATRIX_PRODUCTS | families.LAYERS for op, _ in side.trail.hops)
     if context.call.name == "load_state_dict" or size_history.made_by(side.trail).sources or is_computed_with:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from tensortrace.diagnose.engine import naming, size_history
+from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -30,6 +30,7 @@ from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import (
     Op,
 )
+from tensortrace.lineage.written import written_arguments
 
 
 @cause("shape/view-changed-batch", Level.LIKELY, "size")
@@ -52,11 +53,13 @@ def view_changed_batch(context: Context, side: Side) -> Candidate | None:
     source = op.inputs[0]
     if sources[0].number != 0 or sources[0].size != side.wanted or len(op.outputs[0].shape) < 2:
         return None
-    if len(op.outputs[0].shape) > 2 or op.outputs[0].shape[-1] == source.shape[-1]:
-        return candidate_at(side.trail, op, reshaped(op))
+    if len(source.shape) < 3 or len(op.outputs[0].shape) > 2 or op.outputs[0].shape[-1] == source.shape[-1]:
+        return None
     found = candidate_at(side.trail, op, reshaped(op))
     layer = next((hop.op for hop in reversed(side.trail.hops) if hop.op.name == "linear"), None)
-    built = layer and context.trail(call_of(layer).weight, 1).origin
+    if layer is None:
+        return None
+    built = context.trail(call_of(layer).weight, 1).origin
     return _flattened_for_layer(context, found, op, op.outputs[0].shape[-1] or 0, built)
 
 
@@ -65,7 +68,7 @@ def _flattened_for_layer(
 ) -> Candidate:
     source, reading = view.inputs[0], "the input has the shape that is meant"
     factors = [size or 0 for size in source.shape[1:]]
-    name = receiver(naming.written_arguments(view).get(source, "x"))
+    name = receiver(written_arguments(view).get(source, "x"))
     fix = f"keep the batch with {name}.flatten(1), and build the next layer for {math.prod(factors)} features"
     if built is None or context.same_code(view):
         return found.fixed_by(f"{fix}, if {reading}.")
@@ -74,8 +77,8 @@ def _flattened_for_layer(
     data = context.trail(source, len(factors))
     assumes = [
         shown_by(is_picture, reading),
-        *layer_sizes.for_flattened_maps(context, asked, factors, data, reading),
-        *layer_sizes.for_any_resizing(context, built, asked),
+        *layer_sizes.for_flattened_maps(context, built, asked, factors, data, reading),
+        *layer_sizes.for_any_resizing(context, asked),
     ]
     later = (op for op in context.window.ancestors.values() if op.name == "linear" and op.id > view.id)
     weights = [call_of(op).weight for op in later][-1:]

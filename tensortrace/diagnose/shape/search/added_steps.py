@@ -18,7 +18,7 @@ from tensortrace.diagnose.engine.proposals import Proposal, meant
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.diagnose.shape import edits
-from tensortrace.diagnose.shape.handovers import (
+from tensortrace.diagnose.shape.search.handovers import (
     Handover,
     Passing,
     Stretch,
@@ -26,7 +26,7 @@ from tensortrace.diagnose.shape.handovers import (
     is_in_users_hands,
     passings,
 )
-from tensortrace.diagnose.shape.options import Kind, Option, Prior
+from tensortrace.diagnose.shape.search.options import Kind, Option, Prior
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
@@ -53,7 +53,7 @@ class Guess(NamedTuple):
 def options_for(context: Context, stretch: Stretch, fits: Callable[[Kind, Effect], bool]) -> Iterator[Option]:
     """For each step that helps at all, an option for each place."""
     tensor, reader = stretch[0]
-    for guess in _guesses(context, stretch[0]) if len(tensor.shape) <= _MOST_DIMENSIONS else ():
+    for guess in _guesses(context, stretch) if len(tensor.shape) <= _MOST_DIMENSIONS else ():
         assert guess.step.added is not None
         if fits(guess.kind, guess.step.effect(tensor, reader)):
             # A step inside a function also meets what its other callers pass, which may be right already.
@@ -67,11 +67,13 @@ def options_for(context: Context, stretch: Stretch, fits: Callable[[Kind, Effect
             yield option
 
 
-def _guesses(context: Context, handover: Handover) -> Iterator[Guess]:
+def _guesses(context: Context, stretch: Stretch) -> Iterator[Guess]:
+    handover = stretch[0]
     shape, ndim = handover.tensor.shape, len(handover.tensor.shape)
     for n in (n for n in reversed(range(ndim)) if shape[n] == 1):
         yield Guess(Kind.SQUEEZED, steps.calling("squeeze", n), f"dimension {n} is one too many")
-    for n in reversed(range(ndim + 1)):
+    # Where nothing shows which is missing, it is most often the batch.
+    for n in range(ndim + 1) if context.window.last.name == "check" else reversed(range(ndim + 1)):
         yield Guess(
             Kind.UNSQUEEZED, steps.calling("unsqueeze", n), f"{_spoken(shape, [n])} is the shape meant"
         )
@@ -83,7 +85,7 @@ def _guesses(context: Context, handover: Handover) -> Iterator[Guess]:
     for first, last in sorted(combinations(range(ndim), 2), key=lambda pair: (-pair[1], abs(pair[0] - 1))):
         step = steps.calling("flatten", *((first, last) if last < ndim - 1 else (first,) if first else ()))
         yield Guess(Kind.FLATTENED, step, f"dimensions {first} to {last} are meant to be one")
-    maker = context.ops.get(handover.tensor.op)
+    maker = context.ops.get(stretch[-1].tensor.op)
     # A tensor that was just made from its sizes is put right there.
     if not (maker and not maker.inputs and maker.site.sizes):
         for order in orders(ndim):
@@ -134,6 +136,10 @@ def _selections(context: Context, tensor: Version) -> Iterator[Guess]:
             yield Guess(
                 Kind.SELECTED, steps.indexing(*before, -1), "the last step stands for the sequence", True
             )
+        elif any(
+            op.id > tensor.op and op.name in families.RESHAPES for op in context.window.ancestors.values()
+        ):
+            return  # That these are steps is a guess, and the program has its own use for them.
         else:
             yield Guess(
                 Kind.SELECTED, steps.indexing(*before, 0), "the first position is a class token", True
@@ -194,6 +200,8 @@ def _option(context: Context, guess: Guess, place: _Place) -> Option:
         writers = [writer, append(reader, back.text)] if is_here else []
         advice += f", and add {back.text} to the result"
     assumes = (meant(guess.reading),) if guess.is_design else ()
+    if guess.kind is Kind.UNSQUEEZED and _may_be_labels(context, tensor):
+        assumes = (meant("its one value a row is meant for every column"),)
     return Option(
         guess.kind,
         reader,
@@ -205,11 +213,31 @@ def _option(context: Context, guess: Guess, place: _Place) -> Option:
     )
 
 
+def _may_be_labels(context: Context, tensor: Version) -> bool:
+    """One value a row that is set against a row of outputs, which may lack an argmax or be too many."""
+    call = context.call
+    if (
+        len(tensor.shape) != 1
+        or not call.is_a(Family.BROADCASTING)
+        or max(len(each.shape) for each in call.tensors) != 2
+    ):
+        return False
+    is_statistic = any(
+        op.name in families.REDUCTIONS - {"argmax", "argmin"} for op, _ in context.trail(tensor, "ndim").hops
+    )
+    return not is_statistic and (
+        call.is_a(Family.COMPARISON) or call.name == "sub" or "int" in tensor.meta.dtype
+    )
+
+
 def _prior(context: Context, guess: Guess, handover: Handover) -> Prior:
     tensor, reader = handover
     if guess.kind is Kind.REORDERED:
         is_mask = tensor.meta.dtype == "bool" or call_of(reader).role_of(tensor) is Role.ATTENTION_MASK
-        return Prior.LIKELY if is_mask or _is_way_back(context, tensor, guess.step) else Prior.PLAIN
+        # With data that was padded sequence first, it is the mask that is out of step.
+        is_padded = any(op.name == "pad_sequence" for op, _ in context.trail(tensor, 0).hops)
+        is_likely = (is_mask and is_padded) or _is_way_back(context, tensor, guess.step)
+        return Prior.LIKELY if is_likely else Prior.PLAIN
     if guess.kind is Kind.SELECTED:  # Inside the model, it serves all who call that.
         return Prior.PLAIN if reader.name in families.LAYERS else Prior.UNLIKELY
     # To drop an axis of size 1 is plainer than to add one to the other side.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +17,9 @@ from tensortrace.diagnose.engine.proposals import Proposal, meant, shown_by
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.replay import size_parameter
 from tensortrace.diagnose.engine.steps import Step
-from tensortrace.diagnose.shape import added_steps, edits
-from tensortrace.diagnose.shape.options import Kind, Option, Prior, is_users_call
+from tensortrace.diagnose.shape import edits
+from tensortrace.diagnose.shape.search import added_steps
+from tensortrace.diagnose.shape.search.options import Kind, Option, Prior, is_users_call
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.size_reads import Borrowed, frame_of
 from tensortrace.lineage.operators.axes import integers
@@ -26,6 +28,7 @@ from tensortrace.lineage.operators.description import Call, Family, Role
 from tensortrace.lineage.operators.table import UNKNOWN_FORM, call_of
 from tensortrace.lineage.operators.traits import Axis
 from tensortrace.lineage.records import Op, OtherArgument, Version
+from tensortrace.lineage.written import parsed_expression
 
 _MOST_DIMENSIONS = 5
 _GIVE_PAIRS = ("max", "min", "median", "mode")
@@ -66,9 +69,15 @@ def _other_dimension(context: Context, call: Call) -> Iterator[Option]:
         and len(ones := [n for n in range(1, ndim) if shape[n] == 1]) > 1
     ):
         others.insert(0, tuple(ones))
+    if call.name == "squeeze":  # Of several of size 1, the first may be a batch of one.
+        others.sort(key=lambda new: new == 0)
     for new in others:
         effect, writer = NewArguments(call.op, {parameter: new}), edits.given(call.op, parameter, new)
-        reading = f"{call.name} is meant along dimension {new}"
+        is_there = isinstance(new, int) and ndim == len(call.tensors[0].shape)
+        meaning = (
+            context.meaning(Axis(call.tensors[0], new)).value if isinstance(new, int) and is_there else ""
+        )
+        reading = f"it is meant along dimension {new}" + (f", the {meaning}" if meaning else "")
         yield _option(Kind.DIMENSION, call, f"pass {parameter}={new}", reading, effect, writer)
 
 
@@ -149,7 +158,11 @@ def _other_reshape(context: Context, call: Call) -> Iterator[Option]:
         return
     if (is_flat or call.name == "flatten") and ndim > 1:
         yield _instead(Kind.BATCH_KEPT, call, steps.FLATTEN, "each sample is meant to be one row")
-    if (is_flat or call.name == "flatten") and ndim > 2:
+    # A size that the user wrote for the last dimension may be the one that is right.
+    asks_for_other = (
+        is_flat and len(asked_shape(call)) == 2 and asked_shape(call)[1] not in (-1, call.input.shape[-1])
+    )
+    if (is_flat or call.name == "flatten") and ndim > 2 and not asks_for_other:
         yield _instead(
             Kind.FLATTENED, call, steps.calling("flatten", 0, -2), "each position is meant to be one row"
         )
@@ -232,7 +245,7 @@ def _other_index(context: Context, call: Call) -> Iterator[Option]:
     if call.name != "getitem" or isinstance(call.index, Version) or len(call.input.shape) < 2:
         return
     items = call.index if isinstance(call.index, tuple) else (call.index,)
-    if not any(isinstance(item, OtherArgument) and item.type == "ellipsis" for item in items[:2]):
+    if not any(item == OtherArgument("ellipsis") for item in items[:2]) and not _is_window(call.op):
         order = (1, 0, *range(2, len(items)))
         advice, reading = "swap the first two indices", "the index is meant for the other dimension"
         yield _option(
@@ -243,6 +256,17 @@ def _other_index(context: Context, call: Call) -> Iterator[Option]:
             Relisted(call.op, "index", order),
             edits.indices_swapped(call.op),
         )
+
+
+def _is_window(op: Op) -> bool:
+    """A slice that moves along the data, as ``[i : i + n]`` does, may fit another dimension by chance."""
+    node = parsed_expression(op.site.expression)
+    starts = (
+        (each.lower for each in ast.walk(node) if isinstance(each, ast.Slice) and each.lower and each.upper)
+        if node
+        else ()
+    )
+    return any(isinstance(each, ast.Name) for start in starts for each in ast.walk(start))
 
 
 def _other_product(context: Context, call: Call) -> Iterator[Option]:

@@ -13,8 +13,8 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
 from tensortrace.diagnose.engine.proposals import Assumption, Refused
 from tensortrace.diagnose.shape.causes.calls import what_it_did
-from tensortrace.diagnose.shape.options import Found, Kind, Option
-from tensortrace.diagnose.shape.search import search
+from tensortrace.diagnose.shape.search.options import Found, Kind, Option
+from tensortrace.diagnose.shape.search.run import search
 from tensortrace.lineage.operators.description import Clash, Role
 from tensortrace.lineage.records import Version
 
@@ -75,7 +75,9 @@ def _outweighs(
         return True
     is_guess = option.kind is Kind.SELECTED and not has_targets
     if option.kind is Kind.OTHER_TENSOR or is_guess or not ruling.is_confirmed:
-        return account.level <= Level.FACT and (ruling.is_confirmed or option.kind not in _MIX_UPS)
+        return account.level <= Level.FACT and (
+            ruling.is_confirmed or not (option.kind in _MIX_UPS or ruling.rank[-1])
+        )
     return account.level < Level.LIKELY or not any(each.is_confirmed for each in theirs)
 
 

@@ -12,9 +12,9 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Effect, parts_of
 from tensortrace.diagnose.engine.later_readers import keeps_layout
 from tensortrace.diagnose.engine.trials import would_fit
-from tensortrace.diagnose.shape import added_steps, changed_calls, other_tensors
-from tensortrace.diagnose.shape.handovers import Handover, Stretch
-from tensortrace.diagnose.shape.options import Kind, Option, is_users_call
+from tensortrace.diagnose.shape.search import added_steps, changed_calls, other_tensors
+from tensortrace.diagnose.shape.search.handovers import Handover, Stretch
+from tensortrace.diagnose.shape.search.options import Kind, Option, is_users_call
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Clash
@@ -25,7 +25,7 @@ _MOST_STRETCHES = 24
 _MOST_TRIES = 1_500
 _MOST_KEPT = 60
 _MOST_OPERANDS = 6
-_NOT_ABOUT_LAYOUT = ("kernel", "one sample", "one number")
+_NOT_ABOUT_LAYOUT = ("kernel", "one sample", "one number", "entry")
 
 
 def search(context: Context, clash: Clash) -> list[Option]:
@@ -75,7 +75,7 @@ def _is_open(context: Context, op: Op) -> bool:
     """The way leads into a DataLoader only as far as a collate function of the user's."""
     makers = (context.ops.get(tensor.op) for tensor in op.inputs[:1])
     return not op.batch or all(
-        maker and maker.name in families.JOINS and is_users_call(maker) for maker in makers
+        maker and maker.name in families.JOINS | {"pad_sequence"} and is_users_call(maker) for maker in makers
     )
 
 

@@ -16,8 +16,14 @@ from tensortrace.diagnose.engine.effects import Substitute
 from tensortrace.diagnose.engine.later_readers import holders, later_reader
 from tensortrace.diagnose.engine.proposals import Proposal
 from tensortrace.diagnose.engine.reading import read_source
-from tensortrace.diagnose.shape.handovers import Handover, Stretch, code_at, is_in_users_hands, passings
-from tensortrace.diagnose.shape.options import Kind, Option
+from tensortrace.diagnose.shape.search.handovers import (
+    Handover,
+    Stretch,
+    code_at,
+    is_in_users_hands,
+    passings,
+)
+from tensortrace.diagnose.shape.search.options import Kind, Option
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of

@@ -1,0 +1,83 @@
+"""What an edit would do that is legal, and seldom meant. Such an edit is never sure, and yields to a plainer one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tensortrace.lineage.axes.facts import Facts
+from tensortrace.lineage.axes.layouts import Layouts
+from tensortrace.lineage.axes.meanings import Meaning
+from tensortrace.lineage.operators.catalogue.products import factors_of
+from tensortrace.lineage.operators.description import Call, Family, Role
+
+
+def oddities(
+    layouts: Layouts, edited: Sequence[Facts], changed: Sequence[Facts], failed: Call
+) -> Iterator[bool]:
+    """``changed`` are the calls that would differ, up to the one that ``failed``. Some of those are ``edited``."""
+    last = changed[-1]
+    for facts in edited:
+        call = facts.call
+        along = [layouts.meaning(layouts.at(axis)) for axis in facts.along]
+        yield call.is_a(Family.JOIN) and Meaning.SPACE in along
+        # A model treats each sample by itself.
+        yield (
+            call.is_a(Family.REDUCTION)
+            and Meaning.BATCH in along
+            and bool(call.op.site.module_type)
+            and not call.get("keepdim")
+        )
+        if call.is_a(Family.TRANSPOSE) and call.op.id < 0:
+            yield from _odd_moves(layouts, call, changed)
+    for facts in changed:
+        yield _hides_queries(facts.call)
+    if last.call.name == "linear" and last.call.input.shape != failed.input.shape:
+        yield 1 in last.call.input.shape[1:-1]
+    if last.call.is_a(Family.MATRIX_PRODUCT):
+        yield from _odd_products(layouts, last.call, failed)
+
+
+def _odd_moves(layouts: Layouts, call: Call, changed: Sequence[Facts]) -> Iterator[bool]:
+    """The batch stays first and the features last, unless a call wants them elsewhere."""
+    given, made = (layouts.of(tensor) for tensor in (call.input, call.op.outputs[0]))
+    if [each for each in given if each.size != 1] == [each for each in made if each.size != 1]:
+        return
+    expected = {(each.meaning, each.axis.number) for facts in changed for each in facts.expects}
+    is_product = any(
+        facts.call.is_a(Family.MATRIX_PRODUCT) or facts.call.name == "einsum" for facts in changed
+    )
+    first = layouts.meaning(given[0])
+    is_batch = (
+        first is Meaning.BATCH and not is_product
+        if len(given) == 2
+        else first in (Meaning.BATCH, Meaning.UNKNOWN)
+    )
+    is_wanted = (Meaning.STEPS, 0) in expected or layouts.meaning(made[0]) is Meaning.BATCH
+    yield is_batch and made[0] is not given[0] and not is_wanted
+    is_wanted = (
+        is_product
+        or not expected.isdisjoint({(Meaning.FEATURES, 1), (Meaning.CLASSES, 1)})
+        or bool(changed[-1].meets)
+    )
+    yield layouts.meaning(given[-1]) is Meaning.FEATURES and made[-1] is not given[-1] and not is_wanted
+    yield call.name == "transpose" and abs(call.dim0 - call.dim1) > 1
+
+
+def _hides_queries(call: Call) -> bool:
+    """Of the two like axes of attention's scores, a mask with only one hides keys, which come last."""
+    masks = (
+        call.in_role(Role.MASK, Role.ATTENTION_MASK)
+        if call.is_a(Family.BROADCASTING) or "dot" in call.name
+        else ()
+    )
+    is_square = bool(masks) and (len(set(call.input.shape[-2:])) == 1 or "dot" in call.name)
+    return is_square and any(len(mask.shape) > 2 and mask.shape[-1] == 1 != mask.shape[-2] for mask in masks)
+
+
+def _odd_products(layouts: Layouts, call: Call, failed: Call) -> Iterator[bool]:
+    """Batches of sequences are multiplied along their features, each head by itself."""
+    (left, right), old = factors_of(call), factors_of(failed)[0]
+    meanings = [layouts.meaning(each) for tensor in (left, right) for each in layouts.of(tensor)[-2:]]
+    yield len(left.shape) > 3 and Meaning.HEADS in meanings
+    is_turned = len(left.shape) > 2 and left.shape[-2:] == old.shape[:-3:-1] != old.shape[-2:]
+    yield is_turned and len(set(failed.tensors)) > 1 and not meanings[1].suits(Meaning.FEATURES)

@@ -1,0 +1,1 @@
+"""One search for faults of layout."""
