@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from typing import Protocol
 
 from tensortrace.syntax import purpose, spelling
@@ -90,9 +89,6 @@ class Program:
 
     def everything(self, code: Code, *kinds: type[ast.AST]) -> list[Code]:
         return [found for module in self.modules(code) for found in module.inside(*kinds)]
-
-    def mentions(self, code: Code, pattern: str) -> bool:
-        return any(re.search(pattern, module.file.text) for module in self.modules(code))
 
     def everywhere(self, *kinds: type[ast.AST]) -> list[Code]:
         """In every file and cell."""

@@ -14,7 +14,7 @@ from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable
 from tensortrace.lineage.events import Alert
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.store.packing import NAME, SITE, Packed, inputs_of, unpack_version
 
 FEWEST_STEPS = 30
@@ -31,7 +31,7 @@ _GATHERING = {"add": "AddBackward0", "add_": "AddBackward0", "cat": "CatBackward
 
 
 class _Kept(NamedTuple):
-    how: str
+    how: What
     place: CallPoint
     tensor: Packed
     nodes: list[Any]
@@ -97,7 +97,7 @@ class KeptGraphWatcher:
             entries.sort(key=lambda entry: entry[0][0])
             version, place, node = entries[-1]
             if len({entry[0][0] for entry in entries}) >= FEWEST_STEPS:
-                yield _Kept("list", place, version, [entry[2] for entry in entries])
+                yield _Kept(What.LIST, place, version, [entry[2] for entry in entries])
             elif total := self._total(version, node):
                 yield total
 
@@ -116,7 +116,7 @@ class KeptGraphWatcher:
                 while chain[-1] is not None and len(chain) < _LONGEST_CHAIN:
                     chain.append(_previous(chain[-1], kind))
                 if len(chain) > FEWEST_STEPS:
-                    return _Kept("total", place, candidate, chain[-2::-1])
+                    return _Kept(What.TOTAL, place, candidate, chain[-2::-1])
         return None
 
     def _judge(self, kept: _Kept) -> None:
@@ -125,7 +125,7 @@ class KeptGraphWatcher:
             return
         numbers = [node._sequence_nr() for node in kept.nodes]
         before, step = (
-            graphs.nodes_behind([kept.nodes[n]], after=numbers[n - 1] if kept.how == "total" else -1)
+            graphs.nodes_behind([kept.nodes[n]], after=numbers[n - 1] if kept.how is What.TOTAL else -1)
             for n in (-2, -1)
         )
         shared = _saved(before)
@@ -135,12 +135,14 @@ class KeptGraphWatcher:
         if not is_training and size * len(numbers) < _FEWEST_BYTES:
             return
         nodes = len(set(step) - set(before))
-        seen = [Observation(kept.how, unpack_version(kept.tensor), numbers=(len(numbers), size, nodes))]
+        seen = [
+            Observation(kept.how, unpack_version(kept.tensor), count=len(numbers), size=size, nodes=nodes)
+        ]
         facts = {
-            "spans passes": is_training,
-            "passed over": bool(self._passes) and self._passes[-1] > numbers[0],
-            "no optimizer": not self._optimizers.living() and not self._passes,
-            "eval mode": _is_in_eval_mode(kept.place),
+            What.SPANS_PASSES: is_training,
+            What.PASSED_OVER: bool(self._passes) and self._passes[-1] > numbers[0],
+            What.NO_OPTIMIZER: not self._optimizers.living() and not self._passes,
+            What.EVAL_MODE: _is_in_eval_mode(kept.place),
         }
         seen += [Observation(fact) for fact, holds in facts.items() if holds]
         recorder.note_alert(key, Alert("kept-graphs", kept.tensor[0], seen=tuple(seen)))

@@ -100,7 +100,7 @@ class LearningWatcher:
         if fault := find_fault(recorder, self._optimizers, optimizer, others, recent):
             op_id = recorder.add("step", place, (), (), ())
             seen = (*fault.seen, *self._optimizers.describe(optimizer)[:1])
-            recorder.note_alert(watch, Alert("not-learning", op_id, detail=fault.name, seen=seen))
+            recorder.note_alert(watch, Alert("not-learning", op_id, seen=seen))
             watch.fault, watch.alert = fault, recorder.alerts.get(watch)
 
     def _withdraw_what_learns(self, stepped: _Watch, optimizer: Any, has_changed: bool) -> None:

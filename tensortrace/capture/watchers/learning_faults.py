@@ -1,4 +1,4 @@
-"""Tells, from a few training steps, weights that were left out by a slip from those left out by choice."""
+"""Finds, in a few training steps, the weights that do not learn. Diagnosis says why, from what was seen."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.watchers.models import Model, called_models
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable, parameters_of
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op, Version
 from tensortrace.lineage.store.packing import NAME, Packed, inputs_of, unpack_version
@@ -90,7 +90,6 @@ class Steps:
 
 
 class Fault(NamedTuple):
-    name: str
     seen: list[Observation]
     left_out: frozenset[int] = frozenset()
     """The ids of the weights that no optimizer holds."""
@@ -109,14 +108,14 @@ def find_fault(
         return None
     search = _WeightSearch(recorder, table, optimizer, steps, outside)
     if is_reached and not steps.has_any_gradient:
-        return search.cleared()
+        return search.without_gradients()
     if is_reached:
-        return search.made_plain() or search.left_out() or search.made_in_forward()
+        return search.computed_from_parameters() or search.beside_trained() or search.made_each_step()
     if steps.has_new_gradients:  # The program sets them itself, as from a copy of the model.
         return None
     nothing_learns = held.isdisjoint(reached)
-    return search.other_model(nothing_learns) or (
-        None if steps.has_any_gradient else search.cut(nothing_learns)
+    return search.learning_instead(nothing_learns) or (
+        None if steps.has_any_gradient else search.not_reached(nothing_learns)
     )
 
 
@@ -133,20 +132,20 @@ class _WeightSearch:
                 self._slots.setdefault(id(held.tensor), (model, held))
         self._unheld = self._untouched_weights()
 
-    def cleared(self) -> Fault | None:
+    def without_gradients(self) -> Fault | None:
         """Another kind of optimizer may clear the gradients itself, as part of its step."""
         if not type(self._optimizer).__module__.startswith("torch.optim."):
             return None
-        return Fault("cleared", self._about_own(), lacks_gradients=True)
+        return Fault(self._about_own(What.REACHED), lacks_gradients=True)
 
-    def cut(self, nothing_learns: bool) -> Fault | None:
+    def not_reached(self, nothing_learns: bool) -> Fault | None:
         if nothing_learns and self._outside and not any(leaf.is_parameter for leaf in self._outside):
-            leaves = [Observation("leaf", unpack_version(leaf.version)) for leaf in self._outside[-1:]]
-            return Fault("restarted", [*leaves, *self._about_own()], lacks_gradients=True)
+            leaves = [Observation(What.LEAF, unpack_version(leaf.version)) for leaf in self._outside[-1:]]
+            return Fault([*leaves, *self._about_own(What.NOT_REACHED)], lacks_gradients=True)
         is_trainable = any(parameter.requires_grad for parameter in self._own)
-        return Fault("cut", self._about_own(), lacks_gradients=True) if is_trainable else None
+        return Fault(self._about_own(What.NOT_REACHED), lacks_gradients=True) if is_trainable else None
 
-    def other_model(self, nothing_learns: bool) -> Fault | None:
+    def learning_instead(self, nothing_learns: bool) -> Fault | None:
         shapes = Counter(self._shape(parameter) for parameter in self._own if parameter.requires_grad)
         theirs = Counter(self._shape(held.tensor) for _, held in self._unheld)
         is_newer = bool(self._unheld) and all(self._is_newer(held) for _, held in self._unheld)
@@ -154,20 +153,17 @@ class _WeightSearch:
         # With one model, its optimizer may be for a part that has its turn later.
         is_same_model = any(self._is_trained(model) for model, _ in self._unheld)
         if (is_twin and is_newer) or (nothing_learns and (is_newer or (is_twin and not is_same_model))):
-            return self._fault("replaced" if is_same_model else "other model", self._unheld)
+            return self._not_held(self._unheld)
         return None
 
-    def left_out(self) -> Fault | None:
+    def beside_trained(self) -> Fault | None:
         beside = [(model, held) for model, held in self._unheld if self._is_trained(model)]
-        if newer := [(model, held) for model, held in beside if self._is_newer(held)]:
-            return self._fault("replaced", newer)
-        listed = [(model, held) for model, held in beside if held.slot.kind == "unregistered"]
-        # A list of one layer is the usual way to hide it from the optimizer.
-        if len(listed) == len(beside) and len({_layer_of(held) for _, held in listed}) > 1:
-            return self._fault("unregistered", listed)
-        return self._fault("left out", beside) if beside and self._built else None
+        newer = [(model, held) for model, held in beside if self._is_newer(held)]
+        # Without the line that built the optimizer, it is not known what it was given.
+        is_news = beside and (self._built or _are_in_plain_container(beside))
+        return self._not_held(newer or beside) if is_news else None
 
-    def made_plain(self) -> Fault | None:
+    def computed_from_parameters(self) -> Fault | None:
         """``nn.Parameter(...).to(device)`` leaves the model a copy, and the parameter to nobody."""
         outside = {
             leaf.version[0] for leaf in self._outside if leaf.is_parameter and leaf.id not in self._slots
@@ -185,10 +181,10 @@ class _WeightSearch:
                 and self._is_trained(model)
                 and self._starts_at(op, outside)
             ):
-                found.append(Observation("weight", op.outputs[0], model.name_of(held)))
-        return Fault("made plain", found[:_MOST_LISTED]) if found else None
+                found.append(Observation(What.WEIGHT, op.outputs[0], model.name_of(held)))
+        return Fault([Observation(What.COMPUTED), *found[:_MOST_LISTED]]) if found else None
 
-    def made_in_forward(self) -> Fault | None:
+    def made_each_step(self) -> Fault | None:
         by_line: dict[object, list[Op]] = {}
         for leaf in self._outside:
             is_new = leaf.is_parameter and leaf.version[0] > self._steps.first_op
@@ -199,7 +195,7 @@ class _WeightSearch:
         made = next((ops for ops in by_line.values() if len(ops) >= self._steps.count), None)
         if made is None or self._is_written_to(min(op.id for op in made), {op.id for op in made}):
             return None
-        return Fault("made in forward", [Observation("weight", made[-1].outputs[0])])
+        return Fault([Observation(What.MADE_EACH_STEP), Observation(What.WEIGHT, made[-1].outputs[0])])
 
     def _untouched_weights(self) -> list[tuple[Model, Held]]:
         """Those that get gradients, that no optimizer holds, and that the program does not update itself."""
@@ -236,25 +232,29 @@ class _WeightSearch:
                     return True
         return False
 
-    def _fault(self, name: str, weights: list[tuple[Model, Held]]) -> Fault:
-        seen = [Observation("weights", numbers=(len(weights),))]
+    def _not_held(self, weights: list[tuple[Model, Held]]) -> Fault:
+        seen = [Observation(What.NOT_HELD), Observation(What.WEIGHTS, count=len(weights))]
+        if any(self._is_trained(model) for model, _ in weights):
+            seen.append(Observation(What.BESIDE_TRAINED))
+        if _are_in_plain_container(weights):
+            seen.append(Observation(What.IN_PLAIN_CONTAINER))
         for model, held in weights[:_MOST_LISTED]:
             history = self._history(self._recorder.tensors.version(held.tensor))
             made = history[-1].outputs[0] if history else None
-            seen.append(
-                Observation("weight", made, model.name_of(held), numbers=(int(self._is_newer(held)),))
-            )
-        return Fault(name, seen, frozenset(id(held.tensor) for _, held in weights))
+            seen.append(Observation(What.WEIGHT, made, model.name_of(held), is_new=self._is_newer(held)))
+        return Fault(seen, frozenset(id(held.tensor) for _, held in weights))
 
-    def _about_own(self) -> list[Observation]:
+    def _about_own(self, by_backward: What) -> list[Observation]:
         steps, recorder = self._steps, self._recorder
         assert steps.loss is not None and steps.backward is not None
-        seen = [Observation("loss", unpack_version(steps.loss), "", recorder.site(steps.backward).location)]
-        seen.append(Observation("weights", numbers=(len(self._own),)))
+        seen = [
+            Observation(What.LOSS, unpack_version(steps.loss), "", recorder.site(steps.backward).location)
+        ]
+        seen += [Observation(by_backward), Observation(What.WEIGHTS, count=len(self._own))]
         for parameter in self._own[:_MOST_LISTED]:
             slot, version = self._slots.get(id(parameter)), recorder.tensors.version(parameter)
             name = slot[0].name_of(slot[1]) if slot else ""
-            seen.append(Observation("weight", unpack_version(version) if version else None, name))
+            seen.append(Observation(What.WEIGHT, unpack_version(version) if version else None, name))
         return seen
 
     def _is_trained(self, model: Model) -> bool:
@@ -293,6 +293,12 @@ class _WeightSearch:
     def _shape(self, tensor: Tensor) -> object:
         version = self._recorder.tensors.version(tensor)
         return version[2][2] if version else None
+
+
+def _are_in_plain_container(weights: list[tuple[Model, Held]]) -> bool:
+    """A list of one layer does not count: that is the usual way to hide it from the optimizer."""
+    are_listed = all(held.slot.kind == "unregistered" for _, held in weights)
+    return are_listed and len({_layer_of(held) for _, held in weights}) > 1
 
 
 def _layer_of(held: Held) -> str:

@@ -12,7 +12,7 @@ from tensortrace.capture.postmortem.tracebacks import causes_of
 from tensortrace.capture.recorder import graphs
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.lineage.events import Failure
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op
 from tensortrace.lineage.store.packing import NAME, Packed, inputs_of
@@ -32,14 +32,14 @@ def added_to(failure: Failure, error: BaseException, recorder: Recorder) -> Fail
     size = int(float(asked[1]) * 1024 ** "bkmgtpe".index(asked[2].lower())) if asked else 0
     with recorder.paused():
         held = by_line(recorder, recorder.tensors.living())[:_MOST_SAVED]
-    return replace(failure, seen=(Observation("asked for", numbers=(size,)), *held))
+    return replace(failure, seen=(Observation(What.ASKED_FOR, size=size), *held))
 
 
 def by_line(recorder: Recorder, living: list[tuple[Tensor, Packed]]) -> list[Observation]:
-    """Largest first. ``what`` is ``tensors``, ``gradients`` or ``graph``, and ``text`` is the device."""
-    owners: dict[int, tuple[str, Packed, int]] = {}
+    """Largest first. Each row is of tensors, gradients or a graph, and its ``text`` is the device."""
+    owners: dict[int, tuple[What, Packed, int]] = {}
 
-    def note(what: str, tensor: Tensor, version: Packed) -> None:
+    def note(what: What, tensor: Tensor, version: Packed) -> None:
         storage, size = graphs.storage_of(tensor)
         if size:
             owners.setdefault(storage, (what, version, size))
@@ -49,24 +49,25 @@ def by_line(recorder: Recorder, living: list[tuple[Tensor, Packed]]) -> list[Obs
         trained = [] if recorder.tensors.training_threads.has_others() else living
         for tensor, version in trained:
             if tensor.requires_grad and graphs.node_of(tensor) is None and tensor.grad is not None:
-                note("gradients", tensor.grad, version)
+                note(What.GRADIENTS, tensor.grad, version)
         for tensor, version in living:
-            note("tensors", tensor, version)
+            note(What.TENSORS, tensor, version)
         met: set[object] = set()
         for tensor, version in trained:
             for node in graphs.nodes_behind([graphs.node_of(tensor)], met=met):
                 for saved in graphs.saved_by(node):
-                    note("graph", saved, version)
-    ops, totals = recorder.operations(), dict[tuple[str, str, Location | None], tuple[int, int]]()
+                    note(What.GRAPH, saved, version)
+    ops, totals = recorder.operations(), dict[tuple[What, str, Location | None], tuple[int, int]]()
     for what, version, size in owners.values():
-        op = ops.get(version[0] if what == "graph" else _allocation(recorder, version))
+        op = ops.get(version[0] if what is What.GRAPH else _allocation(recorder, version))
         line = op.site.location if op and op.role not in ("preexisting", "gap") else None
         held, count = totals.get(key := (what, version[2][0], line), (0, 0))
         totals[key] = held + size, count + 1
     rows = [
-        Observation(what, None, device, line, numbers) for (what, device, line), numbers in totals.items()
+        Observation(what, None, device, line, size=size, count=count)
+        for (what, device, line), (size, count) in totals.items()
     ]
-    return sorted(rows, key=lambda row: -row.numbers[0])
+    return sorted(rows, key=lambda row: -row.size)
 
 
 def _allocation(recorder: Recorder, version: Packed) -> int:

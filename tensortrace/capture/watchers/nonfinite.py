@@ -25,7 +25,7 @@ from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.nonfinite_search import searching
 from tensortrace.capture.watchers.optimizer_table import OptimizerTable, parameters_of
 from tensortrace.lineage.events import Alert
-from tensortrace.lineage.observations import Observation, every, first
+from tensortrace.lineage.observations import Observation, What, every, first
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op
 from tensortrace.lineage.store.packing import Packed, unpack_version
@@ -150,7 +150,7 @@ class NonfiniteWatcher:
             return
         loop.losses = loop.losses or self._read_losses.get(key, loop.losses)
         seen, earlier = self.account(tensor, "nan", loop if loop.steps else None), self.held
-        is_news = first(seen, "made") and not (earlier and list(earlier.alert.seen) == seen)
+        is_news = first(seen, What.MADE) and not (earlier and list(earlier.alert.seen) == seen)
         if not self._is_explained() or (is_news and not has_done_harm):
             if not seen or not (has_done_harm or self._is_a_slip(tensor, seen)):
                 return
@@ -169,7 +169,7 @@ class NonfiniteWatcher:
     def check_input(self, place: CallPoint, result: Tensor) -> None:
         """For ``check_nonfinite``: a layer has passed on a NaN that no operation was seen to make."""
         earlier = self.held
-        if first(seen := self.account(result, "nan"), "data"):
+        if first(seen := self.account(result, "nan"), What.DATA):
             self._hold(place, self._latest, seen)
             self._report()
             self.held = earlier or self.held
@@ -185,9 +185,9 @@ class NonfiniteWatcher:
             return []
         with searching(self._recorder) as search:
             seen = search.origin_of(unpack_version(version), kind)
-            is_inherited = first(seen, "weight") or first(seen, "gradient")
+            is_inherited = first(seen, What.WEIGHT) or first(seen, What.GRADIENT)
             is_same = self.held and self.held.alert.op == version[0]
-            is_vague = self._is_explained() and not (first(seen, "made") or first(seen, "data"))
+            is_vague = self._is_explained() and not (first(seen, What.MADE) or first(seen, What.DATA))
             if self.held and (is_inherited or is_same or is_vague):
                 return list(self.held.alert.seen)
             if is_inherited and loop and loop.last_loss:
@@ -204,10 +204,12 @@ class NonfiniteWatcher:
     def _is_a_slip(self, tensor: Tensor, seen: list[Observation]) -> bool:
         """Outside a model, NaN is also how programs say "no data", as in a ratio of no counts."""
         ops = self._recorder.operations()
-        path = [ops[each.tensor.op] for each in every(seen, "holds") if each.tensor and each.tensor.op in ops]
+        path = [
+            ops[each.tensor.op] for each in every(seen, What.HOLDS) if each.tensor and each.tensor.op in ops
+        ]
         if tensor.requires_grad or any(families.family(op.name) in _IN_MODELS for op in path):
             return True
-        made = first(seen, "made")
+        made = first(seen, What.MADE)
         op = ops.get(made.tensor.op) if made and made.tensor else None
         return op is not None and tensor.numel() == 1 and (domains.is_softmax(op) or _is_a_function(op))
 
@@ -215,16 +217,16 @@ class NonfiniteWatcher:
         assert loop.last_loss is not None
         loss = unpack_version(loop.last_loss)
         with searching(self._recorder) as search:
-            return [Observation("gradient", loss), *search.steep_points(loss), *self._circumstances(loop)]
+            return [Observation(What.GRADIENT, loss), *search.steep_points(loss), *self._circumstances(loop)]
 
     def _circumstances(self, loop: _Loop) -> list[Observation]:
-        seen = [Observation("step", numbers=(loop.steps,))]
+        seen = [Observation(What.STEP, count=loop.steps)]
         if (optimizer := self._last_stepped()) is not None:
             seen += self._optimizers.describe(optimizer)
         sizes = [abs(loss) for loss in loop.losses]
         rise = next((n for n in range(len(sizes) - 1, 0, -1) if sizes[n] <= sizes[n - 1]), 0)
         if len(sizes) - rise > 1 and sizes[-1] > _GROWTH * max(sizes[rise], 1):
-            seen.append(Observation("grew", text=", ".join(f"{n:.3g}" for n in list(loop.losses)[rise:])))
+            seen.append(Observation(What.GREW, text=", ".join(f"{n:.3g}" for n in list(loop.losses)[rise:])))
         return seen
 
     def _last_stepped(self) -> Any:
@@ -232,7 +234,7 @@ class NonfiniteWatcher:
 
     def _has_grown(self) -> bool:
         """A search for the learning rate diverges on purpose."""
-        return bool(self.held and first(self.held.alert.seen, "grew"))
+        return bool(self.held and first(self.held.alert.seen, What.GREW))
 
     def _has_bad_weights(self, *, wait: bool) -> bool:
         optimizer = self._last_stepped()
@@ -262,7 +264,7 @@ class NonfiniteWatcher:
         held.is_reported, alerts = True, self._recorder.alerts
         # Another check may have spoken of an operation on the way.
         told = {alert.op for alert in list(alerts.values()) if alert.check in ("empty", "nonfinite")}
-        path = {each.tensor.op for each in held.alert.seen if each.tensor and each.what != "gradient"}
+        path = {each.tensor.op for each in held.alert.seen if each.tensor and each.what is not What.GRADIENT}
         key = ("nonfinite", "origin", places.line_key(held.place))
         if told.isdisjoint(path) and key not in alerts:
             self._recorder.note_alert(key, held.alert)

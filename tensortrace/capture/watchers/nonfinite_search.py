@@ -12,7 +12,7 @@ from torch import Tensor
 from tensortrace.capture.recorder import read_values
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.watchers.past_values import PastValues
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op, Version
 from tensortrace.support import own_warnings
@@ -37,12 +37,12 @@ class NonfiniteSearch:
         """The tensors on the way that are known to be bad, newest first, and what is known of the oldest."""
         seen, tensor = list[Observation](), start
         while True:
-            seen.append(Observation("holds", tensor, kind))
+            seen.append(Observation(What.HOLDS, tensor, kind))
             op = self._ops.get(tensor.op)
             if op is None or op.role == "gap" or len(seen) > _MOST_SEARCHED:
                 return seen
             if self._is_weight(tensor, op) or op.name == "grad":
-                return [*seen, Observation("gradient" if op.name == "grad" else "weight", tensor, kind)]
+                return [*seen, Observation(What.GRADIENT if op.name == "grad" else What.WEIGHT, tensor, kind)]
             if op.role == "collate":
                 seen += self._sample(tensor, op)
             behind, bad = self._back_to_known(op)
@@ -63,11 +63,11 @@ class NonfiniteSearch:
                 continue
             if not any(operand is None for operand in operands):
                 if self._kind(op.outputs[0]) and not self._is_constant(op.outputs[0]):
-                    found.append(Observation("unused", op.outputs[0], self._kind(op.outputs[0]) or ""))
+                    found.append(Observation(What.UNUSED, op.outputs[0], self._kind(op.outputs[0]) or ""))
                 elif bool(test(*operands).any()):
-                    found.append(Observation("steep", op.outputs[0]))
+                    found.append(Observation(What.STEEP, op.outputs[0]))
             elif domains.is_steep_at_a_finite_value(op):
-                found.append(Observation("may be steep", op.outputs[0]))
+                found.append(Observation(What.MAY_BE_STEEP, op.outputs[0]))
         return found[:_MOST_SUSPECTS]
 
     def _kind(self, tensor: Version) -> str | None:
@@ -117,21 +117,21 @@ class NonfiniteSearch:
     def _beginning(self, tensor: Version, behind: list[Op], masks: list[Version]) -> list[Observation]:
         op = behind[0]
         is_masked = not domains.is_softmax(op) or self._has_masked_row(op)
-        seen = [Observation("mask", mask) for mask in masks[:1] if is_masked]
+        seen = [Observation(What.MASK, mask) for mask in masks[:1] if is_masked]
         is_whole = not any(self._kind(given) is None for given in domains.values_read_by(op))
         is_source = not domains.values_read_by(op) and families.family(op.name) not in domains.FILLS
         if is_source or self._writes_nan(op):
-            return [Observation("data", tensor), *self._position(tensor)]
+            return [Observation(What.DATA, tensor), *self._position(tensor)]
         if is_whole or self._is_proved(op):
-            return [Observation("made", tensor), *self._zero_divisor(op), *seen]
+            return [Observation(What.MADE, tensor), *self._zero_divisor(op), *seen]
         if written := next(filter(self._writes_nan, behind), None):
-            return [Observation("data", written.outputs[0])]
+            return [Observation(What.DATA, written.outputs[0])]
         suspects = [
             each for each in behind if domains.can_make_nonfinite(each) and not self._is_cleared(each)
         ]
         if proved := next(filter(self._is_proved, suspects), None):
-            return [Observation("made", proved.outputs[0]), *self._zero_divisor(proved), *seen]
-        return [*(Observation("suspect", each.outputs[0]) for each in suspects[:_MOST_SUSPECTS]), *seen]
+            return [Observation(What.MADE, proved.outputs[0]), *self._zero_divisor(proved), *seen]
+        return [*(Observation(What.SUSPECT, each.outputs[0]) for each in suspects[:_MOST_SUSPECTS]), *seen]
 
     def _writes_nan(self, op: Op) -> bool:
         record = self._ops.records[op.id]
@@ -149,26 +149,28 @@ class NonfiniteSearch:
         values = self._values.get(divisor) if divisor else None
         if values is None or not bool((values == 0).any()):
             return []
-        return [Observation("zero", divisor, numbers=_first_index(values == 0))]
+        return [Observation(What.ZERO, divisor, index=_first_index(values == 0))]
 
     def _position(self, tensor: Version) -> list[Observation]:
         values = self._values.get(tensor)
         if values is None or not values.dim():
             return []
         bad = values.isnan() if self._kind(tensor) == "nan" else values.isinf()
-        seen = [Observation("first at", tensor, numbers=(int(bad.sum()), *_first_index(bad)))]
+        seen = [Observation(What.FIRST_AT, tensor, count=int(bad.sum()), index=_first_index(bad))]
         if bad.dim() == 2:
             columns = bad.any(0).nonzero().flatten().tolist()
             is_whole = len(bad) > 1 and bool(bad[:, columns].all())
             if len(columns) <= _MOST_COLUMNS:
-                seen.append(Observation("whole columns" if is_whole else "columns", numbers=tuple(columns)))
+                seen.append(
+                    Observation(What.WHOLE_COLUMNS if is_whole else What.COLUMNS, index=tuple(columns))
+                )
         return seen
 
     def _sample(self, tensor: Version, op: Op) -> list[Observation]:
         values = self._values.get(tensor)
         if values is None or not values.dim() or not self._kind(tensor):
             return []
-        return [Observation("batch row", tensor, numbers=_first_index(~values.isfinite())[:1])]
+        return [Observation(What.BATCH_ROW, tensor, index=_first_index(~values.isfinite())[:1])]
 
 
 def _is_update(op: Op) -> bool:

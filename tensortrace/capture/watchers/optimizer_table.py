@@ -9,7 +9,7 @@ from torch import Tensor
 
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 
 _SMALLEST_FLOAT16 = 6e-8
 
@@ -39,12 +39,12 @@ class OptimizerTable:
     def describe(self, optimizer: Any) -> list[Observation]:
         built = self.built(optimizer)
         site = self._recorder.site(built.place) if built else None
-        seen = [Observation("optimizer", None, type(optimizer).__name__, site.location if site else None)]
+        seen = [Observation(What.OPTIMIZER, None, type(optimizer).__name__, site.location if site else None)]
         for group in groups_of(optimizer)[:1]:
             if type(rate := group.get("lr")) in (float, int):
-                seen.append(Observation("learning rate", text=f"{rate:g}"))
+                seen.append(Observation(What.LEARNING_RATE, text=f"{rate:g}"))
             if type(eps := group.get("eps")) is float and 0 <= eps < _SMALLEST_FLOAT16 / 2:
-                seen.append(Observation("eps below float16", text=f"{eps:g}"))
+                seen.append(Observation(What.EPS_BELOW_FLOAT16, text=f"{eps:g}"))
         return seen
 
 

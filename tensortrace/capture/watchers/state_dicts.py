@@ -14,7 +14,7 @@ from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.watchers import places
 from tensortrace.lineage.events import Alert
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 
 _MOST_REMEMBERED = 8
 _MOST_ENTRIES = 32
@@ -71,13 +71,13 @@ def _buffers(model: nn.Module) -> list[str]:
 
 
 def _describe(given: dict[str, Any], own: dict[str, Any]) -> tuple[Observation, ...]:
-    seen = [Observation("wanted", text=next(iter(own)), numbers=(len(own),))]
-    seen.append(Observation("given", text=next(iter(dict.keys(given)), ""), numbers=(dict.__len__(given),)))
+    seen = [Observation(What.WANTED, text=next(iter(own)), count=len(own))]
+    seen.append(Observation(What.GIVEN, text=next(iter(dict.keys(given)), ""), count=dict.__len__(given)))
     shapes = _shapes(given)
     for name, value in islice(dict.items(given), _MOST_ENTRIES):
         if isinstance(value, dict) and own.items() <= _shapes(value).items():
-            seen.append(Observation("nested", text=name))
-    for longer, shorter, what in ((shapes, own, "extra prefix"), (own, shapes, "missing prefix")):
+            seen.append(Observation(What.NESTED, text=name))
+    for longer, shorter, what in ((shapes, own, What.EXTRA_PREFIX), (own, shapes, What.MISSING_PREFIX)):
         for prefix in _prefixes(longer, next(iter(shorter), "")):
             if shorter.items() <= {key.removeprefix(prefix): shape for key, shape in longer.items()}.items():
                 return (*seen, Observation(what, text=prefix))

@@ -19,6 +19,7 @@ from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.byte_counts import in_units
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
+from tensortrace.lineage.observations import What
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta
 from tensortrace.syntax.code import Code
@@ -45,10 +46,10 @@ _SAME_VALUES = Argued("What is kept has the same values, and only lacks its grap
 def diagnose(context: Context, alert: Alert) -> Finding | None:
     side = Observed(trail_without_history(Meta("", "", None)), seen=alert.seen)
     best = explain(context, side, "kept graphs", side.at(None, ""))
-    kept = side.first("list") or side.first("total")
+    kept = side.first(What.LIST) or side.first(What.TOTAL)
     if not best.code or kept is None:
         return None
-    steps, size, nodes = kept.numbers
+    steps, size, nodes = kept.count, kept.size, kept.nodes
     growth = f"by {in_units(size)}" if size else f"by a graph of {naming.counted(nodes, 'node')}"
     title = f"memory grows {growth} with each step, and {steps:,} steps are kept so far"
     return build_finding(context, "memory", title, (), best)
@@ -56,14 +57,14 @@ def diagnose(context: Context, alert: Alert) -> Finding | None:
 
 def _is_unused(context: Context, side: Observed, store: Code) -> bool:
     """Whether it is clear that no backward pass is going to need the graphs."""
-    kept = side.first("list") or side.first("total")
-    if side.first("spans passes") and kept and not kept.numbers[1]:
+    kept = side.first(What.LIST) or side.first(What.TOTAL)
+    if side.first(What.SPANS_PASSES) and kept and not kept.size:
         return True  # Each has had its backward pass, and can have no second.
     if context.can_tell(lambda program: _is_followed_by_backward(program, context, store)):
         return False
     has_no_backward = context.can_tell(lambda program: is_never_called(program, *_DIFFERENTIATING))
-    is_left = side.first("eval mode") or side.first("passed over")
-    return bool(is_left or (side.first("no optimizer") and has_no_backward))
+    is_left = side.first(What.EVAL_MODE) or side.first(What.PASSED_OVER)
+    return bool(is_left or (side.first(What.NO_OPTIMIZER) and has_no_backward))
 
 
 def _is_followed_by_backward(program: Program, context: Context, store: Code) -> bool:
@@ -100,7 +101,7 @@ def _account(context: Context, side: Observed, store: Code, values: list[Code]) 
         return None
     name = naming.shortened(values[0].one_line)
     text = f"{_holder(store)} keeps {name} with its graph, which holds all that it was computed from"
-    is_training = side.first("spans passes") is not None
+    is_training = side.first(What.SPANS_PASSES) is not None
     fix = (
         "keep its .detach(), or its .item()."
         if is_training
@@ -137,7 +138,9 @@ def total_keeps_graphs(context: Context, side: Observed) -> Candidate | None:
 
     Add `loss.detach()` or `loss.item()`.
     """
-    store = side.first("total") and read_source(context, lambda program: program.statement(context.location))
+    store = side.first(What.TOTAL) and read_source(
+        context, lambda program: program.statement(context.location)
+    )
     if not store or not isinstance(store.node, ast.Assign | ast.AugAssign) or context.op.site.via:
         return None
     value, holder = store.at(store.node.value), _holder(store)
@@ -160,7 +163,9 @@ def list_keeps_graphs(context: Context, side: Observed) -> Candidate | None:
 
     Run it under `torch.no_grad()`, or collect `output.detach()`.
     """
-    found = side.first("list") and read_source(context, lambda program: next(_stores(program, context), None))
+    found = side.first(What.LIST) and read_source(
+        context, lambda program: next(_stores(program, context), None)
+    )
     return _account(context, side, *found) if found and not _is_joined_and_returned(found[0]) else None
 
 

@@ -17,7 +17,7 @@ from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.byte_counts import bytes_of, element_size, in_units
 from tensortrace.lineage.findings import Clue, Finding
-from tensortrace.lineage.observations import Observation, first
+from tensortrace.lineage.observations import Observation, What, first
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta, Op
 
@@ -25,7 +25,7 @@ _MOST_ROWS = 3
 _SMALL_REQUEST = 2**28
 """One below this fails only because something else has filled the device, perhaps another process."""
 _TOLERANCE = 0.02
-_HELD_AS = {"tensors": "tensor", "gradients": "gradient", "graph": "saved tensor"}
+_HELD_AS = {What.TENSORS: "tensor", What.GRADIENTS: "gradient", What.GRAPH: "saved tensor"}
 _FACTORIES = families.names("empty zeros ones full rand randn eye new_zeros new_empty new_ones")
 
 
@@ -35,12 +35,12 @@ def diagnose_out_of_memory(context: Context) -> Finding | None:
         return None
     side = Observed(trail_without_history(Meta("", "", None)), seen=context.failure.seen)
     held = _held(context, side)
-    total = sum(each.numbers[0] for each in held)
+    total = sum(each.size for each in held)
     is_alone = asked > max(total, _SMALL_REQUEST)
     text = "This one request is larger than all living tensors together"
     fact = side.at(op.site.location, text) if is_alone else side.at(None, "No single line is the cause.")
     best = explain(context, side, "out of memory", fact)
-    large = [each for each in held[:_MOST_ROWS] if each.numbers[0] * 100 > max(asked, total)]
+    large = [each for each in held[:_MOST_ROWS] if each.size * 100 > max(asked, total)]
     clues = [Clue(_holding(each), each.location) for each in large if each.location != best.location]
     best = replace(best, clues=(*best.clues, *clues)).noting(
         f"Living tensors hold {in_units(total)} in all." if total else ""
@@ -52,8 +52,8 @@ def diagnose_out_of_memory(context: Context) -> Finding | None:
 
 
 def _asked_for(context: Context) -> int:
-    asked = first(context.failure.seen, "asked for")
-    return asked.numbers[0] if asked else 0
+    asked = first(context.failure.seen, What.ASKED_FOR)
+    return asked.size if asked else 0
 
 
 def _held(context: Context, side: Observed) -> list[Observation]:
@@ -63,7 +63,7 @@ def _held(context: Context, side: Observed) -> list[Observation]:
 
 
 def _holding(held: Observation) -> str:
-    size, count = held.numbers
+    size, count = held.size, held.count
     place = "made here" if held.location else "made unseen"
     return f"{in_units(size)} in {naming.counted(count, _HELD_AS[held.what])}, {place}"
 
@@ -159,7 +159,7 @@ def size_too_large(context: Context, side: Observed) -> Candidate | None:
 
 
 def _is_mostly_held(context: Context, side: Observed) -> bool:
-    return sum(each.numbers[0] for each in _held(context, side)) > 2 * _asked_for(context)
+    return sum(each.size for each in _held(context, side)) > 2 * _asked_for(context)
 
 
 @cause("memory/held-by-one-line", Level.POSSIBLE, "out of memory")
@@ -174,8 +174,8 @@ def held_by_one_line(context: Context, side: Observed) -> Candidate | None:
     held = _held(context, side)
     if not held or held[0].location is None or not _is_mostly_held(context, side):
         return None
-    size, count = held[0].numbers
-    if count < 10 or 2 * size < sum(each.numbers[0] for each in held):
+    size, count = held[0].size, held[0].count
+    if count < 10 or 2 * size < sum(each.size for each in held):
         return None
     fix = "if a loop collects these, keep less of each, and detach what needs no gradient."
     return side.at(held[0].location, f"Most of the memory is {_holding(held[0])}", fix)

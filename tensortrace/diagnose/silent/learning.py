@@ -21,6 +21,7 @@ from tensortrace.lineage import gradients
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.evidence import GraphEvidence
 from tensortrace.lineage.findings import Clue, Finding
+from tensortrace.lineage.observations import What
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Meta, Op, Version
 from tensortrace.syntax.code import Code
@@ -37,16 +38,31 @@ _SAME_CALLS = Argued("Only the order of the three calls changes.")
 def diagnose(context: Context, alert: Alert) -> Finding | None:
     """None unless a cause shows a slip, since leaving weights as they are is often a choice."""
     side = Observed(trail_without_history(Meta("", "", None)), seen=alert.seen)
-    best = explain(context, side, f"not learning: {alert.detail}", side.at(None, ""))
+    best = explain(context, side, f"not learning: {_reason(side)}", side.at(None, ""))
     if not best.code:
         return None
-    count = found.numbers[0] if (found := side.first("weights")) else 0
-    names = [each.text for each in side.every("weight") if each.text]
+    count = found.count if (found := side.first(What.WEIGHTS)) else 0
+    names = [each.text for each in side.every(What.WEIGHT) if each.text]
     subject = listed(names, count) if names else f"the weights of {_optimizer(context, side)}"
-    if alert.detail == "made in forward":
+    if side.first(What.MADE_EACH_STEP):
         subject = "a layer"
     verb = "does" if subject == "a layer" or (len(names) == 1 >= count) else "do"
     return build_finding(context, "autograd", f"{subject} {verb} not learn", (), best)
+
+
+def _reason(side: Observed) -> str:
+    """The question that the causes below answer."""
+    if side.first(What.NOT_HELD):
+        if not side.first(What.BESIDE_TRAINED):
+            return "other model"
+        if any(weight.is_new for weight in side.every(What.WEIGHT)):
+            return "replaced"
+        return "unregistered" if side.first(What.IN_PLAIN_CONTAINER) else "left out"
+    if side.first(What.NOT_REACHED):
+        return "restarted" if side.first(What.LEAF) else "cut"
+    if side.first(What.REACHED):
+        return "cleared"
+    return "made plain" if side.first(What.COMPUTED) else "made in forward"
 
 
 def _optimizer(context: Context, side: Observed) -> str:
@@ -54,13 +70,15 @@ def _optimizer(context: Context, side: Observed) -> str:
     owner = getattr(call.node.func, "value", None) if call and call.called == "step" else None
     is_named = isinstance(owner, ast.Name | ast.Attribute)
     return (
-        f"{ast.unparse(owner)} ({side.text('optimizer')})" if owner and is_named else side.text("optimizer")
+        f"{ast.unparse(owner)} ({side.text(What.OPTIMIZER)})"
+        if owner and is_named
+        else side.text(What.OPTIMIZER)
     )
 
 
 def _built_at(context: Context, side: Observed) -> Location | None:
     """The line that made the first weight: beside the optimizer's if there is one, or outside any class."""
-    op, optimizer = maker_of(context, side.first("weight")), side.location("optimizer")
+    op, optimizer = maker_of(context, side.first(What.WEIGHT)), side.location(What.OPTIMIZER)
     lines = graph.lines_of(op) if op and op.role == "operator" else []
     beside = [line for line in lines if optimizer and line.function == optimizer.function]
     outside = [line for line in lines if not line.function.endswith("__init__")]
@@ -70,7 +88,7 @@ def _built_at(context: Context, side: Observed) -> Location | None:
 
 
 def _with_optimizer(context: Context, side: Observed, found: Candidate, text: str) -> Candidate:
-    line = side.location("optimizer")
+    line = side.location(What.OPTIMIZER)
     return replace(found, clues=(Clue(f"{_optimizer(context, side)} {text}", line),)) if line else found
 
 
@@ -78,7 +96,7 @@ def _rebuilt_after(context: Context, side: Observed, found: Candidate) -> Candid
     """Safe only where nothing, such as a scheduler, has taken the old optimizer."""
 
     def write(program: Program) -> list[Change]:
-        old, model = program.statement(side.location("optimizer")), program.statement(found.location)
+        old, model = program.statement(side.location(What.OPTIMIZER)), program.statement(found.location)
         required(isinstance(old.node, ast.Assign) and isinstance(old.node.targets[0], ast.Name))
         required(isinstance(model.node, ast.Assign) and old.scope.node is model.scope.node)
         required(old.parent == model.parent and old.node.lineno < model.node.lineno)
@@ -88,7 +106,7 @@ def _rebuilt_after(context: Context, side: Observed, found: Candidate) -> Candid
         )
         uses = program.uses(old.at(old.node.targets[0]))
         required(all(use.scope != old.scope or use.node.lineno > model.node.lineno for use in uses))
-        later = [each for each in side.every("weight") if maker_of(context, each)]
+        later = [each for each in side.every(What.WEIGHT) if maker_of(context, each)]
         required(all(found.location in graph.lines_of(required(maker_of(context, each))) for each in later))
         return [model.followed_by(old.text)]
 
@@ -104,13 +122,13 @@ def optimizer_of_another_model(context: Context, side: Observed) -> Candidate | 
 
     Build the optimizer again, after the model.
     """
-    weight, line = side.first("weight"), _built_at(context, side)
-    if weight and weight.numbers[0] and line:
+    weight, line = side.first(What.WEIGHT), _built_at(context, side)
+    if weight and weight.is_new and line:
         text = "These weights were made after the optimizer, which still holds the earlier ones"
         found = side.at(line, text, "build the optimizer again, after this line.")
         return _rebuilt_after(context, side, _with_optimizer(context, side, found, "was built here"))
     text = f"They get gradients, but the optimizer {_optimizer(context, side)} holds other weights"
-    return side.at(side.location("optimizer") or context.location, text, "give it the model that is run.")
+    return side.at(side.location(What.OPTIMIZER) or context.location, text, "give it the model that is run.")
 
 
 @cause("autograd/layer-newer-than-optimizer", Level.CERTAIN, "not learning: replaced")
@@ -138,8 +156,8 @@ def layers_not_registered(context: Context, side: Observed) -> Candidate | None:
 
     Use `nn.ModuleList` or `nn.ModuleDict`.
     """
-    op = maker_of(context, side.first("weight"))
-    attribute = re.match(r".*?\.(\w+)\[\d", side.text("weight"))
+    op = maker_of(context, side.first(What.WEIGHT))
+    attribute = re.match(r".*?\.(\w+)\[\d", side.text(What.WEIGHT))
 
     def assignment(program: Program) -> Code:
         for line in graph.lines_of(required(op)):
@@ -172,10 +190,10 @@ def group_not_passed(context: Context, side: Observed) -> Candidate | None:
 
     Pass them too.
     """
-    parts = {part for each in side.every("weight") for part in re.findall(r"\.(\w+)(?=[.\[])", each.text)}
+    parts = {part for each in side.every(What.WEIGHT) for part in re.findall(r"\.(\w+)(?=[.\[])", each.text)}
 
     def unused(program: Program) -> Code:
-        built = program.statement(side.location("optimizer"))
+        built = program.statement(side.location(What.OPTIMIZER))
         for code in built.scope.inside(ast.Assign):
             target = code.at(code.node.targets[0])
             asked = (each.node.value for each in code.inside(ast.Attribute) if each.node.attr == "parameters")
@@ -200,7 +218,7 @@ def parameter_made_plain(context: Context, side: Observed) -> Candidate | None:
 
     Put the operation inside `nn.Parameter(...)`.
     """
-    ops = [op for each in side.every("weight") if (op := maker_of(context, each))]
+    ops = [op for each in side.every(What.WEIGHT) if (op := maker_of(context, each))]
     if not ops:
         return None
 
@@ -231,7 +249,7 @@ def layer_made_in_forward(context: Context, side: Observed) -> Candidate | None:
 
     Make it once, in `__init__`.
     """
-    op = maker_of(context, side.first("weight"))
+    op = maker_of(context, side.first(What.WEIGHT))
     text = f"This {naming.maker_name(op)} is made anew at each call, with new random weights" if op else ""
     return side.at(op.site.location, text, "make it once, in __init__.") if op else None
 
@@ -248,7 +266,7 @@ def cleared_before_step(context: Context, side: Observed) -> Candidate | None:
     """
 
     def three(program: Program) -> tuple[Code, Code, Code]:
-        backward, step = program.statement(side.location("loss")), program.statement(context.location)
+        backward, step = program.statement(side.location(What.LOSS)), program.statement(context.location)
         calls = [code.statement for code in step.parent.inside(ast.Call) if code.called == "zero_grad"]
         own = [code for code in calls if root_name(code) == root_name(step)] or calls
         required(len(own) == 1)
@@ -280,7 +298,7 @@ def graph_restarted(context: Context, side: Observed) -> Candidate | None:
 
     Remove it, and keep the graph whole from the weights to the loss.
     """
-    leaf = maker_of(context, side.first("leaf"))
+    leaf = maker_of(context, side.first(What.LEAF))
     if leaf is None:
         return None
     hidden = "A new graph starts here, so backward raises nothing, and reaches no weight"
@@ -290,7 +308,7 @@ def graph_restarted(context: Context, side: Observed) -> Candidate | None:
     if before and not gradients.gradient_of(context.ops, before):
         behind = gradients.without_gradient(context.ops, before).values()
         switches = {op.id: at for op in behind if (at := _no_grad_around(context, op))}
-        optimized = tuple(each.tensor for each in side.every("weight") if each.tensor)
+        optimized = tuple(each.tensor for each in side.every(What.WEIGHT) if each.tensor)
         failure = Failure(leaf.id, "", graph=GraphEvidence(optimized=optimized, switched_off=switches))
         cut = cut_graph.explain_missing(Context(context.history, leaf, failure), before)
         if cut.code:
@@ -330,7 +348,7 @@ def output_detached(context: Context, side: Observed) -> Candidate | None:
 
     Detach it only for the loss that must not train those weights.
     """
-    loss, own = side.first("loss"), {each.tensor.op for each in side.every("weight") if each.tensor}
+    loss, own = side.first(What.LOSS), {each.tensor.op for each in side.every(What.WEIGHT) if each.tensor}
     if loss is None or loss.tensor is None:
         return None
     cuts: dict[Location | None, Op] = {}

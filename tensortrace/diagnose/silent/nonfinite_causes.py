@@ -16,6 +16,7 @@ from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.silent.observed import Observed, listed, maker_of
 from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.graph import tensor_name
+from tensortrace.lineage.observations import What
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op, Version
 from tensortrace.lineage.written import written_arguments
@@ -40,7 +41,7 @@ _ONE_DIAGONAL = Argued("The mask stays a triangle, and leaves each position at l
 _TINY_ROOT = Argued("Only roots below 1e-6 change.")
 
 
-def suspects(context: Context, side: Observed, *whats: str) -> list[Op]:
+def suspects(context: Context, side: Observed, *whats: What) -> list[Op]:
     """One operation for each expression, oldest first."""
     ops = filter(None, (maker_of(context, each) for what in whats for each in side.every(what)))
     by_line = {(op.site.location, op.site.library, op.name): op for op in ops}
@@ -52,7 +53,7 @@ def word(kind: str) -> str:
 
 
 def oldest_word(side: Observed) -> str:
-    return word(side.every("holds")[-1].text)
+    return word(side.every(What.HOLDS)[-1].text)
 
 
 def _operand(context: Context, op: Op, tensor: Version) -> str:
@@ -61,19 +62,19 @@ def _operand(context: Context, op: Op, tensor: Version) -> str:
 
 
 def _made_by(context: Context, side: Observed, names: frozenset[str]) -> Op | None:
-    op = maker_of(context, side.first("made"))
+    op = maker_of(context, side.first(What.MADE))
     return op if op and families.family(op.name) in names else None
 
 
 def _position(side: Observed) -> str:
-    where = side.first("first at")
+    where = side.first(What.FIRST_AT)
     if where is None:
         return ""
-    count, *index = where.numbers
-    columns = side.first("whole columns") or side.first("columns")
-    numbers = listed([str(number) for number in columns.numbers]) if columns else ""
-    named = f"{'columns' if columns.numbers[1:] else 'column'} {numbers}" if columns else ""
-    if side.first("whole columns"):
+    count, index = where.count, list(where.index)
+    columns = side.first(What.WHOLE_COLUMNS) or side.first(What.COLUMNS)
+    numbers = listed([str(number) for number in columns.index]) if columns else ""
+    named = f"{'columns' if columns.index[1:] else 'column'} {numbers}" if columns else ""
+    if side.first(What.WHOLE_COLUMNS):
         return f": all of {named}"
     place = f"row {index[0]}, column {index[1]}" if len(index) == 2 else str(index)
     if count == 1:
@@ -89,7 +90,7 @@ def in_the_input(context: Context, side: Observed) -> Candidate | None:
 
     Fill in or drop those values before training.
     """
-    data = side.first("data")
+    data = side.first(What.DATA)
     op = maker_of(context, data)
     if not (data and data.tensor and op) or _fills_in_nothing(op):
         return None
@@ -102,7 +103,7 @@ def in_the_input(context: Context, side: Observed) -> Candidate | None:
     if op.batch and (column := op.batch.column(op.key)) and column.site and column.site.location:
         found = found.placed_at(column.site.location)
     note = "A constant column turns NaN when it is divided by its deviation."
-    return found.noting(note) if side.first("whole columns") else found
+    return found.noting(note) if side.first(What.WHOLE_COLUMNS) else found
 
 
 def _fills_in_nothing(op: Op) -> bool:
@@ -121,7 +122,7 @@ def never_initialised(context: Context, side: Observed) -> Candidate | None:
 
     Initialise it, as with `nn.init.xavier_uniform_`.
     """
-    for op in suspects(context, side, "data", "suspect"):
+    for op in suspects(context, side, What.DATA, What.SUSPECT):
         if _fills_in_nothing(op):
             text = f"{op.name} fills in no values, and nothing wrote any before they were used"
             return candidate_at(side.trail, op, text, "initialise it, as with nn.init.xavier_uniform_.")
@@ -159,11 +160,11 @@ def divided_by_zero(context: Context, side: Observed) -> Candidate | None:
 
     Add a small epsilon to the divisor.
     """
-    op, zero = _made_by(context, side, domains.DIVISIONS), side.first("zero")
+    op, zero = _made_by(context, side, domains.DIVISIONS), side.first(What.ZERO)
     if not (op and zero and zero.tensor):
         return None
     source = maker_of(context, zero)
-    where = f" at {list(zero.numbers)}" if zero.numbers else ""
+    where = f" at {list(zero.index)}" if zero.index else ""
     text = f"The divisor, {_operand(context, op, zero.tensor)}, is zero{where}"
     found = candidate_at(side.trail, op, text, "keep the divisor above 0, or leave those entries out.")
     if source is None or families.family(source.name) not in _SPREADS:
@@ -193,8 +194,8 @@ def row_fully_masked(context: Context, side: Observed) -> Candidate | None:
 
     Leave at least one entry of each row unmasked. `masked_fill` hides where the mask is True.
     """
-    op = maker_of(context, side.first("made"))
-    if op is None or not domains.is_softmax(op) or not side.first("mask"):
+    op = maker_of(context, side.first(What.MADE))
+    if op is None or not domains.is_softmax(op) or not side.first(What.MASK):
         return None
     nearby = context.history.ancestors([op.inputs[0].op], _MOST_HOPS).values()
     fill = next((each for each in nearby if families.family(each.name) in domains.FILLS), None)
@@ -267,7 +268,7 @@ def too_few_values(context: Context, side: Observed) -> Candidate | None:
     Handle that case by itself.
     """
     op = _made_by(context, side, families.CLASS_LOSSES | {"std", "var"})
-    if op is None or oldest_word(side) != "NaN" or side.first("mask"):
+    if op is None or oldest_word(side) != "NaN" or side.first(What.MASK):
         return None
     if op.name in families.CLASS_LOSSES:
         text = f"{op.name} returned NaN for finite scores, as it does when every target is the ignored one"
@@ -284,7 +285,7 @@ def overflow(context: Context, side: Observed) -> Candidate | None:
 
     Subtract the maximum before an `exp`, or compute that part in float32.
     """
-    op = maker_of(context, side.first("made"))
+    op = maker_of(context, side.first(What.MADE))
     if op is None or oldest_word(side) != "inf" or not op.outputs:
         return None
     dtype = op.outputs[0].meta.dtype
@@ -306,7 +307,7 @@ def only_candidate(context: Context, side: Observed) -> Candidate | None:
 
     Confirm it with `check_nonfinite`.
     """
-    ops = suspects(context, side, "suspect")
+    ops = suspects(context, side, What.SUSPECT)
     if len(ops) != 1 or ops[0].role in ("preexisting", "opaque"):
         return None
     what = naming.place_name(ops[0]) if domains.values_read_by(ops[0]) else "this data"
@@ -322,16 +323,16 @@ def diverged(context: Context, side: Observed) -> Candidate | None:
 
     Lower the learning rate, or scale the inputs down.
     """
-    losses, rate = side.text("grew"), side.text("learning rate")
-    if not losses or side.first("data"):
+    losses, rate = side.text(What.GREW), side.text(What.LEARNING_RATE)
+    if not losses or side.first(What.DATA):
         return None
     text = f"The loss grew at every step before that: {losses}. "
-    text += f"{side.text('optimizer')}'s learning rate is {rate}" if rate else "The steps are too large"
+    text += f"{side.text(What.OPTIMIZER)}'s learning rate is {rate}" if rate else "The steps are too large"
     behind = context.history.ancestors([side.tensor.op], _MOST_BEHIND).values()
     updates = (op for op in behind if op.name in ("sub_", "add_", "set_data") and op.gradient == "leaf")
     by_hand = next((op.site.location for op in updates if not op.site.via), None)
     found = side.at(
-        by_hand or side.location("optimizer"), text, "lower the learning rate, or scale the inputs down."
+        by_hand or side.location(What.OPTIMIZER), text, "lower the learning rate, or scale the inputs down."
     )
     return replace(found, trail=Trail(side.trail.start, (), True))
 
@@ -344,9 +345,9 @@ def infinite_gradient(context: Context, side: Observed) -> Candidate | None:
 
     Keep the input away from that point, with `clamp`.
     """
-    proved = suspects(context, side, "steep")
-    ops = proved or suspects(context, side, "may be steep")
-    if not ops or (not proved and (len(ops) > 1 or side.first("unused") or _is_half_adam(side))):
+    proved = suspects(context, side, What.STEEP)
+    ops = proved or suspects(context, side, What.MAY_BE_STEEP)
+    if not ops or (not proved and (len(ops) > 1 or side.first(What.UNUSED) or _is_half_adam(side))):
         return None
     op, is_root = ops[0], families.family(ops[0].name) in ("sqrt", "pow")
     point = "0" if is_root or op.name == "atan2" else "1 or -1"
@@ -380,9 +381,9 @@ def hidden_from_the_loss(context: Context, side: Observed) -> Candidate | None:
 
     Mask the input of that operation, and not only its result.
     """
-    hidden = side.every("unused")
+    hidden = side.every(What.UNUSED)
     op = maker_of(context, min(hidden, key=lambda each: each.tensor or ()) if hidden else None)
-    if op is None or side.first("steep"):
+    if op is None or side.first(What.STEEP):
         return None
     text = (
         f"{naming.place_name(op)} returned NaN or inf. The loss leaves those entries out, "
@@ -393,9 +394,9 @@ def hidden_from_the_loss(context: Context, side: Observed) -> Candidate | None:
 
 
 def _is_half_adam(side: Observed) -> bool:
-    weight = side.first("weight")
+    weight = side.first(What.WEIGHT)
     is_half = weight is not None and weight.tensor is not None and weight.tensor.meta.dtype == "float16"
-    return is_half and side.first("eps below float16") is not None
+    return is_half and side.first(What.EPS_BELOW_FLOAT16) is not None
 
 
 @cause("nonfinite/eps-rounds-to-zero", Level.LIKELY, "nonfinite origin")
@@ -406,14 +407,14 @@ def eps_rounds_to_zero(context: Context, side: Observed) -> Candidate | None:
 
     Keep the weights in float32 and use autocast, or use bfloat16.
     """
-    weight = side.first("weight")
+    weight = side.first(What.WEIGHT)
     if not (weight and weight.tensor and _is_half_adam(side)):
         return None
-    name = side.text("optimizer")
-    text = f"The weights are float16, in which {name}'s eps of {side.text('eps below float16')} is 0"
+    name = side.text(What.OPTIMIZER)
+    text = f"The weights are float16, in which {name}'s eps of {side.text(What.EPS_BELOW_FLOAT16)} is 0"
     trail = context.trail(weight.tensor, "dtype")
-    line = (trail.origin.site.location if trail.origin else None) or side.location("optimizer")
+    line = (trail.origin.site.location if trail.origin else None) or side.location(What.OPTIMIZER)
     fix = "keep the weights in float32 and use autocast, or use bfloat16."
     found = Candidate(Trail(side.trail.start, (), True), text, trail.origin, line, fix)
-    clue = Clue(f"{name} then divides by 0 wherever a gradient is small", side.location("optimizer"))
+    clue = Clue(f"{name} then divides by 0 wherever a gradient is small", side.location(What.OPTIMIZER))
     return replace(found, clues=(clue,))

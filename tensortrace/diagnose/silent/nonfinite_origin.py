@@ -15,7 +15,7 @@ from tensortrace.diagnose.silent.observed import Observed, maker_of
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Clue, Finding, Operand
 from tensortrace.lineage.graph import tensor_name
-from tensortrace.lineage.observations import Observation, every
+from tensortrace.lineage.observations import Observation, What, every
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Op, Version
 
@@ -25,10 +25,10 @@ _MOST_SUSPECTS = 4
 def diagnose(context: Context, alert: Alert) -> Finding:
     assert alert.tensor is not None
     side = _side(context, alert.tensor, alert.seen)
-    held, step = side.first("holds"), side.first("step")
+    held, step = side.first(What.HOLDS), side.first(What.STEP)
     name = _name(context, alert.tensor) or ("the loss" if step and not alert.tensor.shape else "the result")
     subject = "the gradients turned NaN or inf" if not held else f"{name} is {word(held.text)}"
-    title = f"{subject} at step {step.numbers[0]:,}" if step else subject
+    title = f"{subject} at step {step.count:,}" if step else subject
     rows = [Operand(name, alert.tensor.meta, alert.tensor.node)]
     return build_finding(context, "nonfinite", title, rows, _best(context, side))
 
@@ -39,7 +39,7 @@ def clues_of(context: Context, tensor: Version, seen: Sequence[Observation]) -> 
 
 
 def _side(context: Context, tensor: Version, seen: Sequence[Observation]) -> Observed:
-    path = [(maker_of(context, each), each.tensor) for each in every(seen, "holds")]
+    path = [(maker_of(context, each), each.tensor) for each in every(seen, What.HOLDS)]
     hops = tuple(Hop(op, Trait(its, "dtype")) for op, its in path if op and its)
     return Observed(Trail(Trait(tensor, "dtype"), hops, True), seen=tuple(seen))
 
@@ -50,12 +50,12 @@ def _best(context: Context, side: Observed) -> Candidate:
 
 
 def _fact(context: Context, side: Observed) -> Candidate:
-    if op := maker_of(context, side.first("made")):
+    if op := maker_of(context, side.first(What.MADE)):
         return candidate_at(side.trail, op, _made(side, op))
-    weight = side.first("weight")
-    lines = suspects(context, side, "suspect", "may be steep")
+    weight = side.first(What.WEIGHT)
+    lines = suspects(context, side, What.SUSPECT, What.MAY_BE_STEEP)
     clues = [Clue(f"It may be {naming.place_name(op)}", op.site.location, op.node) for op in lines]
-    if side.first("gradient"):
+    if side.first(What.GRADIENT):
         text = "The loss was still finite, so it began in the backward pass."
     elif weight and (op := maker_of(context, weight)):
         text = f"A weight held {word(weight.text)} already."
@@ -76,9 +76,9 @@ def _made(side: Observed, op: Op) -> str:
 
 
 def _sample_note(context: Context, side: Observed) -> str:
-    row = side.first("batch row")
+    row = side.first(What.BATCH_ROW)
     op = maker_of(context, row)
-    if not (row and op and op.batch) or row.numbers[0] >= len(op.batch.indices):
+    if not (row and row.index and op and op.batch) or row.index[0] >= len(op.batch.indices):
         return ""
-    index = op.batch.indices[row.numbers[0]]
+    index = op.batch.indices[row.index[0]]
     return "" if index is None else f"It came in with sample {index} of {op.batch.dataset}, as batch{op.key}."

@@ -15,6 +15,7 @@ from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.diagnose.silent.observed import Observed
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
+from tensortrace.lineage.observations import What
 from tensortrace.lineage.records import Meta
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
@@ -26,17 +27,17 @@ _SAVED_WEIGHTS = Argued("That entry has the model's keys.")
 
 def diagnose(context: Context, alert: Alert) -> Finding | None:
     side = Observed(trail_without_history(Meta("", "", None)), seen=alert.seen)
-    wanted, given = side.first("wanted"), side.first("given")
+    wanted, given = side.first(What.WANTED), side.first(What.GIVEN)
     if wanted is None or given is None:
         return None
-    if given.numbers[0]:
+    if given.count:
         text = f"The checkpoint's keys are such as {given.text}, and the model's such as {wanted.text}"
     elif context.can_tell(lambda program: _is_filtered(program, context)):
         text = "The dict is empty: no key of the checkpoint passed the filter"
     else:
         return None  # An empty dict may stand for no checkpoint.
     best = explain(context, side, "nothing loaded", side.at(context.location, text))
-    count = naming.counted(wanted.numbers[0], "parameter")
+    count = naming.counted(wanted.count, "parameter")
     title = f"load_state_dict loaded none of the model's {count}, and strict=False hid that"
     return build_finding(context, "checkpoint", title, (), best)
 
@@ -60,10 +61,10 @@ def ignored_for_a_prefix(context: Context, side: Observed) -> Candidate | None:
 
     Remove or add the prefix.
     """
-    if prefix := side.text("extra prefix"):
-        text = f'The checkpoint\'s keys have the prefix "{prefix}", as in {side.text("given")}'
+    if prefix := side.text(What.EXTRA_PREFIX):
+        text = f'The checkpoint\'s keys have the prefix "{prefix}", as in {side.text(What.GIVEN)}'
         fix, key = "remove the prefix from the keys.", f'key.removeprefix("{prefix}")'
-    elif prefix := side.text("missing prefix"):
+    elif prefix := side.text(What.MISSING_PREFIX):
         text = f"The model's keys have the prefix \"{prefix}\", and the checkpoint's lack it"
         fix, key = "add the prefix to the keys.", f'"{prefix}" + key'
     else:
@@ -85,7 +86,7 @@ def ignored_under_a_key(context: Context, side: Observed) -> Candidate | None:
 
     Pass the entry that holds the weights.
     """
-    names = [each.text for each in side.every("nested")]
+    names = [each.text for each in side.every(What.NESTED)]
     if not names:
         return None
     text = f'The weights are nested in the checkpoint, under the key "{names[0]}"'

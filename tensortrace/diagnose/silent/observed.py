@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import observations
-from tensortrace.lineage.observations import Observation
+from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.records import Location, Op
 
 _MOST_NAMED = 3
@@ -18,16 +18,16 @@ _MOST_NAMED = 3
 class Observed(Side):
     seen: tuple[Observation, ...]
 
-    def first(self, what: str) -> Observation | None:
+    def first(self, what: What) -> Observation | None:
         return observations.first(self.seen, what)
 
-    def every(self, what: str) -> list[Observation]:
+    def every(self, what: What) -> list[Observation]:
         return observations.every(self.seen, what)
 
-    def text(self, what: str) -> str:
+    def text(self, what: What) -> str:
         return found.text if (found := self.first(what)) else ""
 
-    def location(self, what: str) -> Location | None:
+    def location(self, what: What) -> Location | None:
         return found.location if (found := self.first(what)) else None
 
     def at(self, location: Location | None, text: str, fix: str = "") -> Candidate:

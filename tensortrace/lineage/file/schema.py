@@ -32,8 +32,8 @@ from tensortrace.lineage.file.field_codecs import (
     shared,
     unexpected,
 )
+from tensortrace.lineage.file.observed import StoredObservation, as_stored, observations_in, with_detail_read
 from tensortrace.lineage.findings import Clue, Edit, Finding, Operand, Severity
-from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.records import (
     Batch,
     Column,
@@ -275,15 +275,19 @@ _pipeline = record(
     ),
 )
 
-_seen = many(
+_stored = many(
     record(
-        Observation,
+        StoredObservation,
         what=TEXT,
         tensor=optional(VERSION),
         text=TEXT,
         location=optional(LOCATION),
         numbers=many(INTEGER),
     )
+)
+_seen = Codec(
+    lambda seen, writing: _stored.encode(as_stored(seen), writing),
+    lambda data, tables: observations_in(_stored.decode(data, tables)),
 )
 
 FAILURE = record(
@@ -308,7 +312,7 @@ FAILURE = record(
     seen=_seen,
 )
 
-ALERT = record(
+_alert = record(
     Alert,
     check=TEXT,
     op=COUNT,
@@ -318,6 +322,7 @@ ALERT = record(
     count=COUNT,
     seen=_seen,
 )
+ALERT = Codec(_alert.encode, lambda data, tables: with_detail_read(_alert.decode(data, tables)))
 
 
 def _decode_about(data: Any, tables: Tables) -> dict[str, Any]:
