@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from functools import partial
 
 from tensortrace.diagnose.engine.context import Context
@@ -21,11 +22,49 @@ from tensortrace.syntax.program import Program
 
 _MOST_BEHIND = 40
 _A_MOMENT = 150
+_CONVERTING = families.CASTS | families.MOVES
 _CHANGING_KIND = families.CASTS | families.names("setitem div true_divide")
 
 
 def doubt_about_move(context: Context, tensor: Version, device: str) -> Choice | None:
-    return None if context.is_weight(tensor) else _left_unread(context, tensor, device=device)
+    if context.is_weight(tensor):
+        return None
+    return _left_unread(context, tensor, device=device) or _there_already(context, tensor, device)
+
+
+def _there_already(context: Context, tensor: Version, device: str) -> Choice | None:
+    """A tensor with a use of its own may be rightly where it is, if a copy or a like one is on the device."""
+    names, meant = context.failure.names, f"{name_of(context, tensor)} is meant here"
+    own = {tensor, *(hop.trait.tensor for hop in context.trail(tensor, "device").hops)}
+    is_used = tensor in names and _has_other_use(context, tensor)
+    for other, name in names.items():
+        if other.meta.device != device or other in own or other in context.inputs or context.slot(other):
+            continue
+        if not own.isdisjoint(_converted_from(context, other)):
+            # A copy that nothing reads was made for this very use.
+            if not read_source(context, partial(_unread_name, context.ops[other.op])):
+                return Choice(f"{meant}, though {name} is a moved copy of it")
+        elif is_used and other.meta == tensor.meta._replace(device=device):
+            return Choice(f"{meant}, and not {name}")
+    return None
+
+
+def _has_other_use(context: Context, tensor: Version) -> bool:
+    """Whether something was computed from it lately, on another line than the failing one."""
+    return any(
+        tensor in op.inputs and op.outputs and op.site.location != context.op.site.location
+        for op in _lately(context)
+    )
+
+
+def _converted_from(context: Context, tensor: Version) -> Iterator[Version]:
+    """What a tensor was before each of the moves and casts that made it."""
+    while (op := context.ops.get(tensor.op)) and op.name in _CONVERTING and op.inputs:
+        yield (tensor := op.inputs[0])
+
+
+def _lately(context: Context) -> Iterator[Op]:
+    return filter(None, map(context.ops.get, range(context.op.id - 1, context.op.id - _A_MOMENT, -1)))
 
 
 def _left_unread(context: Context, tensor: Version, **wanted: str) -> Choice | None:
@@ -34,7 +73,7 @@ def _left_unread(context: Context, tensor: Version, **wanted: str) -> Choice | N
     kinds = {_without_rows(each.meta._replace(**wanted)) for each in own}  # type: ignore[arg-type]
     site = context.op.site
     running = {(line.file, line.function) for line in (site.location, *site.callers) if line}
-    for op in filter(None, map(context.ops.get, range(context.op.id - 1, context.op.id - _A_MOMENT, -1))):
+    for op in _lately(context):
         line = op.site.location
         # A converted copy of this very tensor has the same values.
         if (
