@@ -204,6 +204,50 @@ def test_move_does_not_hide_the_wrong_tensor(runner):
     assert conditions(runner, program) == ["pictures is meant here, and not batch"]
 
 
+MIXED = """
+    def mix(x, labels, share):
+        return share * x, labels
+    x, y, share = torch.rand(4, 4), torch.rand(4), torch.tensor(0.3)
+    mixed, labels = mix(x.to(device), y.to(device), y)
+    mixed.sum() * share
+"""
+KEPT_FOR_A_PLOT = """
+    shown, targets = torch.rand(4), torch.rand(4, device=device)
+    shown.mean(), targets.mean()
+    F.mse_loss(torch.rand(4, device=device), shown)
+"""
+COPY_UNREAD = """
+    y = torch.rand(4)
+    moved = y.to(device)
+    F.mse_loss(torch.rand(4, device=device), y)
+"""
+ONLY_FOR_THIS = """
+    noise, mean = torch.randn(4), torch.rand(4, device=device)
+    noise * mean.exp() + mean
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "condition"),
+    [
+        (MIXED, "share is meant here, though labels is a moved copy of it"),
+        (KEPT_FOR_A_PLOT, "shown is meant here, and not targets"),
+    ],
+    ids=["a moved copy", "a like tensor"],
+)
+def test_move_is_a_choice_beside_a_tensor_that_is_on_the_device_already(runner, program, condition):
+    assert conditions(runner, program) == [condition]
+
+
+@pytest.mark.parametrize("program", [COPY_UNREAD, ONLY_FOR_THIS], ids=["copy unread", "like tensor"])
+def test_tensor_with_no_other_use_is_still_moved(runner, program):
+    assert mended(runner, program)
+
+
+def test_state_of_another_width_than_the_table_is_not_taken_for_scores(runner):
+    assert conditions(runner, "state = nn.Linear(3, 4)(torch.ones(2, 3))\nnn.Embedding(9, 4)(state)") == []
+
+
 def test_line_that_also_runs_on_the_cpu_is_not_given_a_fixed_device(runner):
     program = """
         def apply(layers):

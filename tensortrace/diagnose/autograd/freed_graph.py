@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tensortrace.diagnose.autograd import graph, writers
@@ -212,9 +213,25 @@ def computed_outside_loop(context: Context, tie: Tie) -> Candidate | None:
     stepped, behind = _stepped(context, tie), gradients.graph_behind(context.ops, [tie.shared])
     held = {tensor.op for tensor in graph.evidence(context).optimized}
     is_constant = stepped and held and (stepped | held).isdisjoint(behind)
-    found = found.fixed_by(f"detach {name}, as no optimizer updates what made it.") if is_constant else found
+    writer = writers.detach_assigned(found.location)
+    if is_constant:
+        found = found.fixed_by(f"detach {name}, as no optimizer updates what made it.")
+    elif (call := _only_model_call(context, behind.values())) and call != found.location:
+        text = f"This ran with gradients on, and {name} still has its graph after backward"
+        found = replace(found, text=text, location=call, fix_at=found.location)
+        found = found.noting(f"For a constant, running line {call.line} under torch.no_grad() does as well.")
     constant = shown_by(is_constant, f"{name} is a constant")
-    return found.proposing(_NOTHING_LEARNS, writers.detach_assigned(found.location), assumes=[constant])
+    return found.proposing(_NOTHING_LEARNS, writer, assumes=[constant])
+
+
+def _only_model_call(context: Context, behind: Iterable[Op]) -> Location | None:
+    """The line from which all the layers of a graph were run."""
+    layers = (graph.lines_of(op) for op in behind if op.name in families.LAYERS)
+    running = {(line.file, line.function) for line in graph.lines_of(context.op)}
+    calls = {
+        next((line for line in lines if (line.file, line.function) in running), None) for lines in layers
+    }
+    return calls.pop() if len(calls) == 1 else None
 
 
 def _stepped(context: Context, tie: Tie) -> set[int]:

@@ -10,7 +10,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, candidate_at
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.origins import loader_line, own_origin
 from tensortrace.diagnose.engine.trail import Trail
-from tensortrace.lineage.records import Location, Op
+from tensortrace.lineage.records import Location, Op, Slice
 
 _NEAREST = 200
 
@@ -24,6 +24,9 @@ def too_long(
     if table and not is_built_by_library(table):
         fix = f"cut it to at most {most} if the rest may go, or else build the model with more positions."
     data = _sequence(context, length) if length > most else None
+    if data and (cut := next((op for op, _ in data.hops if _cuts_to(op, most)), None)):
+        text = f"This cuts to {most}, as many positions as the model has, and the sequence keeps its {length}"
+        return candidate_at(data, cut, text, "slice the dimension of the sequence instead.")
     if data and (line := _line_of(context, data)):
         found = Candidate(data, text, data.origin, line, fix)
         return found.showing(f"The table of {most} positions was built here", table)
@@ -35,6 +38,13 @@ def too_long(
         return None
     text = f"This table was built with {most} positions, and the sequence needs {reached}"
     return candidate_at(trail, table, text, "give it more, or else cut the sequence if the rest may go.")
+
+
+def _cuts_to(op: Op, most: int) -> bool:
+    """Whether it has a ``[:most]`` or a ``[-most:]``."""
+    items = op.args[1] if op.name == "getitem" and op.args[1:] else ()
+    cuts = Slice(None, most, None), Slice(-most, None, None)
+    return any(item in cuts for item in (items if type(items) is tuple else [items]))
 
 
 def _sequence(context: Context, length: int) -> Trail | None:

@@ -19,6 +19,7 @@ from tensortrace.diagnose.engine.effects import Argued, Cast
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.operands import with_operands
 from tensortrace.diagnose.engine.origins import (
+    at_failing_line,
     is_out_of_reach,
     own_origin,
 )
@@ -29,12 +30,13 @@ from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import call_of, find_clash
 from tensortrace.lineage.records import Op
 from tensortrace.lineage.written import written_arguments
+from tensortrace.support.words import counted
 
 _CONSTANT = re.compile("zeros|ones|full|empty")
 _BEST_CLASS = Argued("Each row of scores becomes the number of its best class.")
 
 
-def _floats_for_integers(context: Context, side: Side) -> list[Hop]:
+def _floats_for_integers(side: Side) -> list[Hop]:
     """The user's steps on the trail of floats that are in the role of indices, labels or a mask."""
     if not is_float(side.value) or is_float(side.wanted) or side.other or "complex" in side.wanted:
         return []
@@ -51,7 +53,7 @@ def whole_numbers_as_floats(context: Context, side: Side) -> Candidate | None:
 
     Add `.long()` or `.bool()`.
     """
-    for op, _ in _floats_for_integers(context, side):
+    for op, _ in _floats_for_integers(side):
         if call_of(op).is_a(Family.ROUNDING) or families.family(op.name) == "floor_divide":
             text = f"{op.name} gives whole numbers, but keeps them as {side.value}{naming.within(op)}"
             found = candidate_at(side.trail, op, text, f"add {cast_to(side.wanted)} to that result.")
@@ -69,7 +71,7 @@ def integers_joined_to_floats(context: Context, side: Side) -> Candidate | None:
 
     Keep them in a tensor of their own, or convert them back.
     """
-    hops = _floats_for_integers(context, side)
+    hops = _floats_for_integers(side)
     if (
         not hops
         or "int" not in side.wanted
@@ -95,9 +97,13 @@ def layer_output_as_index(context: Context, side: Side) -> Candidate | None:
 
     Scores become class numbers with `argmax`, and a mask by a comparison. A cast would only cut them off.
     """
-    op = next((hop.op for hop in _floats_for_integers(context, side) if hop.op.name in families.LAYERS), None)
+    op = next((hop.op for hop in _floats_for_integers(side) if hop.op.name in families.LAYERS), None)
     if op is None:
         return None
+    if _has_other_width_than_table(context, side):
+        text = "These are features, of another width than the table has rows, where ids are needed"
+        found = at_failing_line(context, side.trail, text, "pass the ids that are meant.")
+        return found.showing(f"They are the output of {naming.place_name(op)}", op)
     found = candidate_at(
         side.trail, op, f"{side.value} is the output of {naming.place_name(op)}{naming.within(op)}"
     )
@@ -112,6 +118,12 @@ def layer_output_as_index(context: Context, side: Side) -> Candidate | None:
         return found.fixed_by("")
     writer = at_use(context, side.tensor, steps.casting("int64")._replace(text=".argmax(-1)"))
     return found.proposing(_BEST_CLASS, writer, assumes=[meant("these are scores for classes")])
+
+
+def _has_other_width_than_table(context: Context, side: Side) -> bool:
+    """Scores for an embedding's tokens are as many as its rows."""
+    tables = [tensor for tensor in context.inputs if context.is_weight(tensor)]
+    return context.call.name == "embedding" and any(t.shape[:1] != side.tensor.shape[-1:] for t in tables)
 
 
 def _copies_dtype(op: Op) -> bool:
@@ -224,6 +236,4 @@ def changed_since_last_call(context: Context, side: Side, best: Candidate) -> Ca
     others = context.earlier(side.other.tensor) if side.other else []
     if earlier != {side.wanted} or any(other.meta.dtype != side.wanted for other in others):
         return None
-    return best.noting(
-        f"It was {side.wanted} in {naming.counted(len(context.earlier_calls), 'earlier call')} here."
-    )
+    return best.noting(f"It was {side.wanted} in {counted(len(context.earlier_calls), 'earlier call')} here.")
