@@ -38,7 +38,7 @@ def gather(scene: Scene) -> GraphEvidence | None:
     if op.name not in families.BACKWARD or not op.args:
         return None
     roots = list(versions_in(op.args[0]))
-    if complaint is Complaint.NO_GRADIENT:
+    if complaint in (Complaint.NO_GRADIENT, Complaint.PLAIN_INPUT):
         return _without_gradient(scene, roots)
     if complaint in (Complaint.GRAPH_FREED, Complaint.SAVED_TENSOR_CHANGED):
         return _unusable_nodes(scene, roots, str(scene.error))

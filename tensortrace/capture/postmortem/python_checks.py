@@ -94,7 +94,7 @@ def tensor_without_grad(complaint: Complaint | None, step: TracebackEntry) -> tu
 
 def refused_non_leaf(complaint: Complaint | None, last: TracebackEntry) -> list[Any]:
     """The tensor that an optimizer would not take."""
-    is_refused = last.frame.f_code.co_name == "add_param_group" and complaint is Complaint.NON_LEAF_OPTIMIZED
+    is_refused = last.frame.f_code.co_name == "add_param_group" and complaint is Complaint.NON_LEAF
     return list(filter(metadata.is_tensor, [locals_of(last.frame).get("param")])) if is_refused else []
 
 
