@@ -135,7 +135,7 @@ def test_error_of_an_inner_trace_leaves_the_outer_its_warning(failing):
     with tensortrace.trace() as outer, failing(RuntimeError) as inner:
         column = torch.zeros(4, 1)
         (column - torch.ones(4)).mean()
-        column @ torch.ones(4)
+        torch.dot(column, torch.ones(4))
     assert [finding.severity for finding in (*inner.findings, *outer.findings)] == ["error", "warning"]
 
 
