@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from tensortrace.commands import UsageError
 from tensortrace.commands.files import as_usage_errors, say
 from tensortrace.compare.rank_differences import compare_ranks, ranks_text
-from tensortrace.diagnose.engine.naming import counted
 from tensortrace.lineage.file.format import read
 from tensortrace.lineage.history import History
 from tensortrace.render.text import finding_text
+from tensortrace.support.words import counted
 
 _LARGEST_WORLD = 1_000_000
 

@@ -14,7 +14,6 @@ from tensortrace.compare.align_collectives import (
     group_collectives,
 )
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
@@ -24,6 +23,7 @@ from tensortrace.diagnose.shape.origins import ndim_fact, size_fact
 from tensortrace.lineage.findings import Clue, Finding, Operand
 from tensortrace.lineage.history import History
 from tensortrace.lineage.records import Op, Version
+from tensortrace.support.words import counted
 
 _DEFAULT_GROUP = "0"
 _MOST_ROWS = 6
@@ -46,7 +46,7 @@ def compare_ranks(ranks: Mapping[int, History]) -> Agreement:
     if mismatch:
         return Agreement(None, tuple(_out_of_step(mismatch)))
     compared = sum(len(calls) > 1 for numbered in groups.values() for calls in numbered.values())
-    summary = f"The ranks agree in dtype and shape at {naming.counted(compared, 'collective')}."
+    summary = f"The ranks agree in dtype and shape at {counted(compared, 'collective')}."
     stalls = [line for group, numbered in groups.items() for line in _unanswered(ranks, group, numbered)]
     return Agreement(None, (summary if compared else "The files have no collective in common.", *stalls))
 
@@ -167,9 +167,7 @@ def _out_of_step(mismatch: RankMismatch) -> Iterator[str]:
     yield f"The ranks {how} at collective {number} of their group:"
     for camp in mismatch.camps():
         op = mismatch.calls[camp[0]]
-        count = (
-            f" with {naming.counted(len(agreed_tensors(op)), 'tensor')}" if mismatch.aspect == "count" else ""
-        )
+        count = f" with {counted(len(agreed_tensors(op)), 'tensor')}" if mismatch.aspect == "count" else ""
         yield f"  {ranks_text(camp)}: {op.name}{count}{_at(op)}"
 
 

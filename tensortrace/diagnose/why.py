@@ -20,6 +20,7 @@ from tensortrace.lineage.history import History
 from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta, Op, Site, Version
+from tensortrace.support.words import counted
 
 _MOST_IN_FULL = 6
 
@@ -45,7 +46,7 @@ class Explanation:
         shown = None
         clues = list(zip(labels, (self.device, self.dtype, *self.dimensions), strict=True))
         clues += [("grad", clue) for clue in [self.gradient] if clue]
-        clues += [("NaN/inf" * (number == 0), clue) for number, clue in enumerate(self.nonfinite)]
+        clues += [("" if number else "NaN/inf", clue) for number, clue in enumerate(self.nonfinite)]
         for label, clue in clues:
             lines.append(f"  {label:<7} {clue.text:<64}  {clue.location or ''}".rstrip())
             if clue.location and clue.location.source and clue.location != shown:
@@ -81,7 +82,7 @@ class Explanations:
         ordered = sorted(groups.values(), key=lambda group: kinds[group[0].meta[:2]])
         blocks = list(map(_group_text, ordered[:_MOST_IN_FULL]))
         if left_out := sum(map(len, ordered[_MOST_IN_FULL:])):
-            blocks.append(f"... and {naming.counted(left_out, 'more tensor')}.")
+            blocks.append(f"... and {counted(left_out, 'more tensor')}.")
         return "\n\n".join([f"{self.name or 'It'} holds {len(parts)} tensors: {heading}", *blocks])
 
     def named(self, name: str) -> Explanations:
@@ -104,7 +105,7 @@ def explain(history: History, tensor: Version, seen: Sequence[Observation] = ())
     context = Context(history, Op(tensor.op + 1, "why", Site(), (tensor,)))
     candidate = explain_dtype(context, dtype_side(context, tensor, tensor.meta.dtype))
     dtype = Clue(
-        " ".join([candidate.text + "." * bool(candidate.notes), *candidate.notes]),
+        f"{candidate.text}. {' '.join(candidate.notes)}" if candidate.notes else candidate.text,
         candidate.location,
         candidate.node,
     )
@@ -124,9 +125,7 @@ def _clue(trail: Trail, subject: str, how: str) -> Clue:
     if candidate := unknown(trail, subject):
         return Clue(candidate.text, candidate.location, candidate.node)
     op = trail.hops[-1].op
-    shortened = (
-        f" (the path is shortened by {naming.counted(trail.skipped, 'step')})" if trail.skipped else ""
-    )
+    shortened = f" (the path is shortened by {counted(trail.skipped, 'step')})" if trail.skipped else ""
     return Clue(f"{how}{naming.within(op)}{shortened}", op.site.location, op.node)
 
 

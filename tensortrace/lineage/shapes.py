@@ -38,7 +38,7 @@ class Listing(NamedTuple):
     lines: tuple[Line, ...]
 
 
-class Layer(NamedTuple):
+class LayerCalls(NamedTuple):
     """The calls of one module from one place in its parent."""
 
     name: str
@@ -48,11 +48,11 @@ class Layer(NamedTuple):
     parameters: int = 0
     remark: str = ""
     """Of the parameters: ``frozen``, ``partly frozen`` or ``shared``."""
-    children: tuple[Layer, ...] = ()
+    children: tuple[LayerCalls, ...] = ()
 
 
 class ModelTable(NamedTuple):
-    root: Layer
+    root: LayerCalls
     trainable: int
     size: int
     """Of the parameters, in bytes."""

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tensortrace.lineage.records import Meta, Shape
-from tensortrace.lineage.shapes import Layer, Line, ModelTable, Outcome, Value
+from tensortrace.lineage.shapes import LayerCalls, Line, ModelTable, Outcome, Value
 from tensortrace.render.printable import printable
 from tensortrace.support.words import and_more
 
@@ -16,7 +16,7 @@ _LONGEST_PERIOD = 6
 _MOST_UNCALLED = 8
 
 
-class Kind(NamedTuple):
+class DtypeAndDevice(NamedTuple):
     dtype: str = "float32"
     device: str = "cpu"
 
@@ -35,12 +35,12 @@ HEADINGS = Row(0, "Module", "Class", "Input", "Output", "Parameters")
 
 def hints(lines: Iterable[Line]) -> list[str]:
     """Each line's comment. It has a dtype or a device where that differs from the comment above."""
-    found, above = [], dict[str, Kind]()
+    found, above = [], dict[str, DtypeAndDevice]()
     for line in lines:
-        found.append(_outcome_text(line.outcome, above.get(line.function, Kind())))
+        found.append(_outcome_text(line.outcome, above.get(line.function, DtypeAndDevice())))
         if kinds := set(map(_kind, line.outcome.values)):
             # After a line with several kinds, only what they have in common goes without saying.
-            above[line.function] = Kind(
+            above[line.function] = DtypeAndDevice(
                 *(each[0] if len(set(each)) == 1 else "" for each in zip(*kinds, strict=True))
             )
     return found
@@ -50,12 +50,12 @@ def rows(table: ModelTable) -> list[Row]:
     return list(_rows(table.root, 0, usual_kind(table)))
 
 
-def usual_kind(table: ModelTable) -> Kind:
+def usual_kind(table: ModelTable) -> DtypeAndDevice:
     layers = [table.root]
     for layer in layers:
         layers += layer.children
     kinds = [_kind(value) for layer in layers for value in (*layer.outcome.values, *layer.inputs)]
-    return max(dict.fromkeys(kinds), key=kinds.count, default=Kind())
+    return max(dict.fromkeys(kinds), key=kinds.count, default=DtypeAndDevice())
 
 
 def summary(table: ModelTable) -> list[str]:
@@ -71,7 +71,7 @@ def summary(table: ModelTable) -> list[str]:
     return sentences
 
 
-def _rows(layer: Layer, depth: int, usual: Kind, times: int = 1) -> Iterator[Row]:
+def _rows(layer: LayerCalls, depth: int, usual: DtypeAndDevice, times: int = 1) -> Iterator[Row]:
     each = f"{times} x " if times > 1 else ""
     yield Row(
         depth,
@@ -81,7 +81,7 @@ def _rows(layer: Layer, depth: int, usual: Kind, times: int = 1) -> Iterator[Row
         _outcome_text(layer.outcome, usual),
         f"{layer.remark} {each}{layer.parameters:,}".strip() if layer.parameters else "",
     )
-    rest: Sequence[Layer] = layer.children
+    rest: Sequence[LayerCalls] = layer.children
     while rest:
         period, times = _repeats(rest)
         run, rest = rest[: period * times], rest[period * times :]
@@ -90,15 +90,17 @@ def _rows(layer: Layer, depth: int, usual: Kind, times: int = 1) -> Iterator[Row
             continue
         name = f"{run[0].name}..{run[-1].name.rpartition('.')[2]}"
         size = sum(part.parameters for part in run[:period])
-        group = Layer(name, f"{period} layers", run[0].inputs, run[-1].outcome, size, "", tuple(run[:period]))
+        group = LayerCalls(
+            name, f"{period} layers", run[0].inputs, run[-1].outcome, size, "", tuple(run[:period])
+        )
         yield from _rows(run[0]._replace(name=name) if period == 1 else group, depth + 1, usual, times)
 
 
-def _repeats(layers: Sequence[Layer]) -> tuple[int, int]:
+def _repeats(layers: Sequence[LayerCalls]) -> tuple[int, int]:
     """The length of the stretch that repeats from the start, and how often it does."""
     stem = layers[0].name.rpartition(".")[0]
 
-    def is_numbered(layer: Layer) -> bool:
+    def is_numbered(layer: LayerCalls) -> bool:
         its_stem, _, last = layer.name.rpartition(".")
         return its_stem == stem and last.isdecimal()
 
@@ -113,7 +115,7 @@ def _repeats(layers: Sequence[Layer]) -> tuple[int, int]:
     return 1, 1
 
 
-def _outcome_text(outcome: Outcome, usual: Kind) -> str:
+def _outcome_text(outcome: Outcome, usual: DtypeAndDevice) -> str:
     parts = []
     for name, values in groupby(outcome.values, key=lambda value: value.name):
         texts = [_value_text(value, usual) for value in values]
@@ -127,7 +129,7 @@ def _outcome_text(outcome: Outcome, usual: Kind) -> str:
     return printable(", ".join(parts))
 
 
-def _value_text(value: Value, usual: Kind) -> str:
+def _value_text(value: Value, usual: DtypeAndDevice) -> str:
     by_rank: dict[int, list[Shape]] = {}
     for meta in value.metas:
         by_rank.setdefault(-1 if meta.shape is None else len(meta.shape), []).append(meta.shape or ())
@@ -147,6 +149,6 @@ def _ranges(shapes: list[Shape]) -> str:
     return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
 
 
-def _kind(value: Value) -> Kind:
+def _kind(value: Value) -> DtypeAndDevice:
     dtypes, devices = {meta.dtype for meta in value.metas}, {meta.device for meta in value.metas}
-    return Kind("/".join(sorted(dtypes)), "/".join(sorted(devices)))
+    return DtypeAndDevice("/".join(sorted(dtypes)), "/".join(sorted(devices)))

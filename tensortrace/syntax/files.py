@@ -16,14 +16,14 @@ from tensortrace.syntax.location import Location
 from tensortrace.syntax.outline import definitions_in
 from tensortrace.syntax.scopes import Scopes
 
-Found = TypeVar("Found")
+Needed = TypeVar("Needed")
 
 
 class NoEdit(Exception):
     """The source is not written in a way for which the repair is known to be right."""
 
 
-def required(found: Found | None) -> Found:
+def required(found: Needed | None) -> Needed:
     """For what a repair cannot do without."""
     if not found:
         raise NoEdit

@@ -26,7 +26,7 @@ class _Returned:
     __slots__ = ("mode",)
 
 
-class _Borrowed(_Returned):
+class _PoppedMode(_Returned):
     __slots__ = ()
 
     def __enter__(self) -> Any:
@@ -52,7 +52,7 @@ def install(patches: Patches) -> None:
     @uncompiled
     def pop_safely() -> Any:
         if not is_dynamo_compiling() and (depth := _depth()) and mode_stack.is_ours(_mode_at(depth - 1)):
-            return _Borrowed()
+            return _PoppedMode()
         return original()
 
     def restore_copy() -> None:

@@ -16,7 +16,7 @@ from tensortrace.capture.shapes.flow import Flow, RanPlace
 from tensortrace.capture.shapes.lines import LineResults
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
-from tensortrace.lineage.shapes import Layer, ModelTable, Outcome, merged
+from tensortrace.lineage.shapes import LayerCalls, ModelTable, Outcome, merged
 from tensortrace.lineage.store.packing import DETAILS, NAME, Packed, inputs_of
 
 VersionOf = Callable[[Tensor], Packed | None]
@@ -70,7 +70,7 @@ class _Builder:
         self._modules = dict(model.named_modules(remove_duplicate=False))
         self._counted: set[int] = set()
 
-    def outermost(self, module: nn.Module, path: str) -> Layer | None:
+    def outermost(self, module: nn.Module, path: str) -> LayerCalls | None:
         """A container, or a model whose ``forward`` is called by name, shows the calls of its parts."""
         name = path.rpartition(".")[2]
         if calls := sorted(self._calls_of(module, path), key=lambda call: call.last):
@@ -79,7 +79,11 @@ class _Builder:
         parts = (self.outermost(child, _joined(path, key)) for key, child in module.named_children())
         children = tuple(filter(None, parts))
         size, remark = _size(module, is_shared)
-        return Layer(name, type(module).__name__, (), Outcome(), size, remark, children) if children else None
+        return (
+            LayerCalls(name, type(module).__name__, (), Outcome(), size, remark, children)
+            if children
+            else None
+        )
 
     def _calls_of(self, module: nn.Module, path: str) -> set[RanPlace]:
         """A call is known by the weights that it used. One with no weights is known while its place is."""
@@ -110,7 +114,7 @@ class _Builder:
         places = (self._flow.place_of(entry[1]) for entry in known if entry and entry[0]() is module)
         return {place for place in places if place and place.last >= 0}
 
-    def _layer(self, name: str, path: str, calls: list[RanPlace]) -> Layer:
+    def _layer(self, name: str, path: str, calls: list[RanPlace]) -> LayerCalls:
         known, module = self._lines.calls, self._modules.get(path)
         size, remark = _size(module, self._is_counted(module)) if module is not None else (0, "")
         inner: dict[tuple[str, int], list[RanPlace]] = defaultdict(list)
@@ -122,7 +126,7 @@ class _Builder:
                 inner[below, times[below]].insert(0, child)
         children = tuple(self._layer(below, _joined(path, below), each) for (below, _), each in inner.items())
         self._counted.update(map(id, _parameters(module)) if module is not None else ())
-        return Layer(
+        return LayerCalls(
             name,
             calls[-1].label.type if calls[-1].label else "",
             merged(map(known.inputs_of, calls)),

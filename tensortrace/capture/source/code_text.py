@@ -40,14 +40,14 @@ class _Seen(NamedTuple):
     """No import hook, such as pytest's, has rewritten the code, so compiling its text gives it again."""
 
 
-class _Found(NamedTuple):
+class _TextOfCode(NamedTuple):
     lines: list[str]
     twin: CodeType | None = None
     """The same instructions, compiled from these lines."""
 
 
 _seen: dict[int, _Seen] = {}
-_found: dict[int, _Found] = {}
+_found: dict[int, _TextOfCode] = {}
 _versions: dict[str, deque[list[str]]] = {}
 """Each file's texts, newest first."""
 
@@ -130,24 +130,24 @@ def _read(file: str) -> list[str]:
     return versions[0]
 
 
-def _find(code: CodeType) -> _Found:
+def _find(code: CodeType) -> _TextOfCode:
     if (seen := _seen.get(id(code))) is None:
-        return _Found(linecache.getlines(file_of(code)))
+        return _TextOfCode(linecache.getlines(file_of(code)))
     if (found := _found.get(id(code))) is None:
         found = _found[id(code)] = _search(code, seen)
     return found
 
 
-def _search(code: CodeType, seen: _Seen) -> _Found:
+def _search(code: CodeType, seen: _Seen) -> _TextOfCode:
     file = code.co_filename
     is_edited = os.path.exists(file) and os.path.getmtime(file) > _STARTED
     # Under IPython, the edit can be older than tensortrace's import.
     if not seen.is_plain or not (is_edited or "IPython" in sys.modules):
-        return _Found(seen.lines)
+        return _TextOfCode(seen.lines)
     for lines in (*_versions[file], seen.lines):
         if twin := _twin_in("".join(lines), code):
-            return _Found(lines, None if twin == code else twin)
-    return _Found([] if is_edited else seen.lines)
+            return _TextOfCode(lines, None if twin == code else twin)
+    return _TextOfCode([] if is_edited else seen.lines)
 
 
 def _twin_in(text: str, code: CodeType) -> CodeType | None:

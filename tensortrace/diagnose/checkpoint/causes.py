@@ -6,7 +6,6 @@ import ast
 from dataclasses import dataclass
 
 from tensortrace.diagnose.checkpoint import keys
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -14,6 +13,7 @@ from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.support.words import counted
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -23,7 +23,7 @@ _SAME_WEIGHTS = Argued("Each saved tensor goes to the layer of its own name, and
 
 
 @dataclass(frozen=True, kw_only=True)
-class Misfit(Side):
+class UnfitCheckpoint(Side):
     found: CheckpointEvidence
 
 
@@ -47,7 +47,7 @@ def model_line(context: Context) -> Location | None:
     )
 
 
-def _at(side: Misfit, line: Location | None, text: str, fix: str) -> Candidate:
+def _at(side: UnfitCheckpoint, line: Location | None, text: str, fix: str) -> Candidate:
     return Candidate(side.trail, text if line else f"{text}.", None, line, fix)
 
 
@@ -74,7 +74,7 @@ def _is_about_names(found: CheckpointEvidence) -> bool:
 
 
 @cause("checkpoint/weights-nested", Level.CERTAIN, _KEYS)
-def weights_nested(context: Context, side: Misfit) -> Candidate | None:
+def weights_nested(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The file holds a dict with the weights under one key, beside the epoch or the optimizer's state.
 
         torch.save({"epoch": 3, "model": model.state_dict()}, file)
@@ -101,7 +101,7 @@ def weights_nested(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/saved-with-prefix", Level.CERTAIN, _KEYS)
-def saved_with_prefix(context: Context, side: Misfit) -> Candidate | None:
+def saved_with_prefix(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The weights were saved from a wrapper round the model, so each key has a prefix.
 
         torch.save(nn.DataParallel(model).state_dict(), file)  # module.0.weight
@@ -134,7 +134,7 @@ def saved_with_prefix(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/model-is-wrapped", Level.CERTAIN, _KEYS)
-def model_is_wrapped(context: Context, side: Misfit) -> Candidate | None:
+def model_is_wrapped(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The weights are those of a model that is now inside a wrapper, or is one part of a larger model.
 
         model = nn.DataParallel(build())
@@ -166,7 +166,7 @@ def model_is_wrapped(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/part-was-wrapped", Level.LIKELY, _KEYS)
-def part_was_wrapped(context: Context, side: Misfit) -> Candidate | None:
+def part_was_wrapped(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """One part of the model is wrapped on one side only, so its keys have `module.` or `_orig_mod.` inside.
 
         model.encoder = torch.compile(model.encoder)
@@ -186,7 +186,7 @@ def part_was_wrapped(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/layers-renamed", Level.LIKELY, _KEYS)
-def layers_renamed(context: Context, side: Misfit) -> Candidate | None:
+def layers_renamed(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The layers have the same shapes in the same order, under other names or at other places in a list.
 
         self.classifier = nn.Linear(64, 10)  # it was self.fc
@@ -206,7 +206,7 @@ def layers_renamed(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/other-depth", Level.LIKELY, _KEYS)
-def other_depth(context: Context, side: Misfit) -> Candidate | None:
+def other_depth(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The model has more or fewer blocks than the one that was saved.
 
         model = Encoder(layers=4)  # it was trained with 6
@@ -225,7 +225,7 @@ def other_depth(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/other-class-count", Level.LIKELY, _KEYS)
-def other_class_count(context: Context, side: Misfit) -> Candidate | None:
+def other_class_count(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """Everything fits but the number of outputs of the last layer.
 
         model = resnet18(num_classes=3)
@@ -246,7 +246,7 @@ def other_class_count(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/other-layers", Level.POSSIBLE, _KEYS)
-def other_layers(context: Context, side: Misfit) -> Candidate | None:
+def other_layers(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The model has layers that the saved one lacked, or lacks some that it had.
 
         model = resnet18()  # the saved one had a Sequential as its fc
@@ -268,11 +268,11 @@ def other_layers(context: Context, side: Misfit) -> Candidate | None:
         fix += " If the change is meant, load with strict=False."
     line = op.site.location if op and is_added else model_line(context)
     answer = _at(side, line, f"The model {', and '.join(filter(None, parts))}", fix)
-    return answer.noting(f"{naming.counted(len(found.fitting), 'entry fits', 'entries fit')}.")
+    return answer.noting(f"{counted(len(found.fitting), 'entry fits', 'entries fit')}.")
 
 
 @cause("checkpoint/optimizer-groups", Level.POSSIBLE, _KEYS)
-def optimizer_groups(context: Context, side: Misfit) -> Candidate | None:
+def optimizer_groups(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The optimizer has other groups, or other numbers of parameters, than the one that was saved.
 
         optimizer = Adam(model.head.parameters())  # the saved one had all of them
@@ -283,8 +283,7 @@ def optimizer_groups(context: Context, side: Misfit) -> Candidate | None:
     if not side.found.groups:
         return None
     own, saved = (
-        f"{naming.counted(len(sizes), 'group')} of {' and '.join(map(str, sizes))}"
-        for sizes in side.found.groups
+        f"{counted(len(sizes), 'group')} of {' and '.join(map(str, sizes))}" for sizes in side.found.groups
     )
     text = f"This optimizer has {own} parameters, and the saved one had {saved}"
     fix = "give it the groups that it had if training goes on as before, or else do not load its state."
@@ -292,7 +291,7 @@ def optimizer_groups(context: Context, side: Misfit) -> Candidate | None:
 
 
 @cause("checkpoint/model-or-state", Level.CERTAIN, _KEYS)
-def model_or_state(context: Context, side: Misfit) -> Candidate | None:
+def model_or_state(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     """The file holds a `state_dict` and is used as a model, or the other way round.
 
         model = torch.load(file)  # saved from model.state_dict()

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tensortrace.diagnose.checkpoint import keys
-from tensortrace.diagnose.checkpoint.causes import Misfit, built_at, model_line
-from tensortrace.diagnose.engine import naming
+from tensortrace.diagnose.checkpoint.causes import UnfitCheckpoint, built_at, model_line
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.callers import is_loaded
 from tensortrace.diagnose.engine.candidates import Candidate
@@ -16,6 +15,7 @@ from tensortrace.diagnose.engine.trail import Trail, trail_without_history
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.findings import Clue, Finding
 from tensortrace.lineage.records import Location, Meta
+from tensortrace.support.words import counted
 
 
 def diagnose_checkpoint(context: Context) -> Finding | None:
@@ -24,7 +24,7 @@ def diagnose_checkpoint(context: Context) -> Finding | None:
     if found is None:
         return None
     empty = trail_without_history(Meta("", "", None))
-    side = Misfit(Trail(empty.start, (), True), found=found)
+    side = UnfitCheckpoint(Trail(empty.start, (), True), found=found)
     notes = (
         f"Not in the saved state: {keys.listed(keys.layers_of(found.missing))}." if found.missing else "",
         f"Not in the model: {keys.listed(keys.layers_of(found.unexpected))}." if found.unexpected else "",
@@ -53,7 +53,7 @@ def _title(found: CheckpointEvidence) -> str:
     if found.wrong_type:
         return "a model and its state_dict were mixed up"
     counts = (
-        f"{naming.counted(len(found.missing), 'key')} missing" if found.missing else "",
+        f"{counted(len(found.missing), 'key')} missing" if found.missing else "",
         f"{len(found.unexpected):,} unexpected" if found.unexpected else "",
         f"{len(found.resized):,} of another size" if found.resized else "",
     )

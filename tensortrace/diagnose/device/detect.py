@@ -54,7 +54,7 @@ def _without_data(context: Context) -> Finding | None:
 
 def _one_sided(context: Context, tensor: Version, about: str, title: str) -> Finding:
     side = Side(context.trail(tensor, "device"), "cpu")
-    best = explain(context, side, about, device_fact(context, side.trail))
+    best = explain(context, side, about, device_fact(side.trail))
     return build_finding(context, "device", title, [row(context, tensor, True)], best)
 
 
@@ -98,7 +98,7 @@ def _with_cast(context: Context, best: Candidate) -> Candidate:
 
 def _explain(context: Context, tensor: Version, other: Version) -> Candidate:
     side = Side(context.trail(tensor, "device"), other.meta.device, Trait(other, "device"))
-    fact = device_fact(context, side.trail)
+    fact = device_fact(side.trail)
     best = explain(context, side, "device", fact)
     if side.value == "cpu":
         is_meant = side.wanted == "meta" or is_only_gpu_use(context, context.trail(other, "device"), tensor)

@@ -81,7 +81,7 @@ def moved_at_use(context: Context, side: Side) -> Writer:
                 for change in code.appended(move)
             ]
         except NoEdit:
-            return _moved_mapping(program, context, side, call, move)
+            return _moved_mapping(context, side, call, move)
 
     return write
 
@@ -119,7 +119,7 @@ def moved_where_made(context: Context, side: Side, op: Op) -> Writer:
     return write
 
 
-def _moved_mapping(program: Program, context: Context, side: Side, call: Code, move: str) -> list[Change]:
+def _moved_mapping(context: Context, side: Side, call: Code, move: str) -> list[Change]:
     """``model(**batch)``, with a batch that holds only tensors."""
     spread = required([given.value for given in getattr(call.node, "keywords", ()) if given.arg is None])[0]
     mapping = call.at(spread)

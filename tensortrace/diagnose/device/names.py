@@ -104,7 +104,7 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
     return ".cuda()"
 
 
-def move_to_module(program: Program, context: Context, side: Side, given: Code) -> str:
+def move_to_module(context: Context, side: Side, given: Code) -> str:
     """For an argument of the outermost running module, whose parameters are all on the wanted device."""
     call = given.parent.parent if isinstance(given.parent.node, ast.keyword) else given.parent
     required(call.called and ast.unparse(call.node.func) == context.op.site.model)

@@ -44,7 +44,7 @@ def moved_thing(op: Op) -> str:
     return "The model" if is_module_conversion(op) else name if name and "(" not in name else "It"
 
 
-def device_fact(context: Context, trail: Trail) -> Candidate:
+def device_fact(trail: Trail) -> Candidate:
     device = str(trail.start.value)
     if found := unknown(trail, f"the device {device}"):
         return found

@@ -27,13 +27,13 @@ _FURTHEST = 24
 _NEARBY = 30
 
 
-class Place(NamedTuple):
+class MovePlace(NamedTuple):
     code: Code
     """The expression or the variable that gets the move."""
     changes: list[Change]
 
 
-def earlier_place(program: Program, context: Context, side: Side) -> Place:
+def earlier_place(program: Program, context: Context, side: Side) -> MovePlace:
     """Raises NoEdit if the failing line is the best place, or the only one."""
     # A moved copy of a leaf is no leaf, and what a layer on the CPU gave says nothing of its input.
     required(not gradients.gradient_of(context.ops, side.tensor))
@@ -60,7 +60,7 @@ class _Search:
         self._callers = list(context.op.site.callers)
         self._is_wanted = False
         """Whether a place so far leaves other lines unmoved, or lies inside a model."""
-        self.places: list[Place] = []
+        self.places: list[MovePlace] = []
         self.passed: list[Code] = []
 
     def go_back(self) -> None:
@@ -122,7 +122,7 @@ class _Search:
             required(all(loops.isdisjoint(e.outward()) for e in earlier))
             required(len(needing) > len(earlier))
             line = self._line([read.text], read)
-            self.places.append(Place(read, [read.statement.preceded_by(line)]))
+            self.places.append(MovePlace(read, [read.statement.preceded_by(line)]))
             raise NoEdit
         if isinstance(definition.node, ast.arg):
             required(self._callers)
@@ -134,7 +134,7 @@ class _Search:
             value = assigned
         if needing or is_in_model or (self._is_wanted and not self.places):
             with suppress(NoEdit):
-                self.places.append(Place(value, value.appended(self._move(value))))
+                self.places.append(MovePlace(value, value.appended(self._move(value))))
         if self._is_wanted:
             self._note_returned(value, None)
         return value
@@ -159,10 +159,10 @@ class _Search:
             names = entries_to_move(self._program, definition.parent, collate.batch, definition)
         if isinstance(statement.node, ast.For):
             first = statement.at(statement.node.body[0])
-            self.places.append(Place(definition, [first.preceded_by(self._line(names, first))]))
+            self.places.append(MovePlace(definition, [first.preceded_by(self._line(names, first))]))
             return
         with suppress(NoEdit):
-            self.places.append(Place(definition, [statement.followed_by(self._line(names, statement))]))
+            self.places.append(MovePlace(definition, [statement.followed_by(self._line(names, statement))]))
         if items and statement.node.targets == [definition.parent.node]:
             self._note_returned(statement.at(statement.node.value), items.index(definition.node))
 
@@ -193,7 +193,7 @@ class _Search:
                 required(all(need_of(self._program, read) is not Need.HOST for read in reads))
             move = move_at(self._program, self._context, self._side.wanted, whole, op)
             changes = [change for n in chosen for change in items[n].appended(move)]
-            self.places.append(Place(items[position or 0], changes))
+            self.places.append(MovePlace(items[position or 0], changes))
 
     def _function_behind(self, call: Code) -> tuple[Code, Op]:
         """The user's function that a call ran, and its last operation on the trail."""
@@ -223,7 +223,7 @@ class _Search:
     def _move(self, code: Code) -> str:
         with suppress(NoEdit):
             return move_at(self._program, self._context, self._side.wanted, code, self._context.op)
-        return move_to_module(self._program, self._context, self._side, code)
+        return move_to_module(self._context, self._side, code)
 
 
 def _stands_above(read: Code, statement: Code) -> bool:

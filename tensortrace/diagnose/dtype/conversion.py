@@ -136,13 +136,13 @@ def _condition(context: Context, side: Side) -> str:
     if "complex" in dtype and "complex" not in wanted:
         return "the imaginary part does not matter"
     if is_float(dtype) and wanted == "bool":
-        return "" if _holds_whole_numbers(context, side) else "0 stands for False"
+        return "" if _holds_whole_numbers(side) else "0 stands for False"
     if is_float(dtype) and not is_float(wanted) and "complex" not in wanted:
         if call.role_of(side.tensor) is Role.CLASSES and call.input.shape[1:2] == (1,):
             return "one score for each sample is meant, and not a binary loss"
         if call.role_of(side.tensor) not in (Role.CLASSES, Role.INDEX, Role.COUNTS, Role.LENGTHS):
             return "the fractions do not matter"
-        return "" if _holds_whole_numbers(context, side) else "the values are whole numbers"
+        return "" if _holds_whole_numbers(side) else "the values are whole numbers"
     if call.is_a(Family.SAME_SHAPE_LOSS) and side.tensor == call.target and _may_exceed_one(side):
         return "the targets are 0 and 1"
     is_signal = dtype in ("int16", "uint16") or (call.is_a(Family.CONVOLUTION) and "int" in dtype)
@@ -164,7 +164,7 @@ def _may_exceed_one(side: Side) -> bool:
     return bool(side.value == "uint8")
 
 
-def _holds_whole_numbers(context: Context, side: Side) -> bool:
+def _holds_whole_numbers(side: Side) -> bool:
     """Whether the floats were whole where they began, and nothing since can have given them fractions."""
     origin, entry = side.trail.origin, batches.entry_on(side.trail, "dtype")
     if origin is None or (entry and batches.begins_in_collate(side.trail)):

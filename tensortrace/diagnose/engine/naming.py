@@ -6,6 +6,7 @@ import re
 
 from tensortrace.lineage.operators.signatures import canonical
 from tensortrace.lineage.records import Op, Site
+from tensortrace.support.words import counted as counted
 
 _LONGEST_EXPRESSION = 36
 _SPOKEN = {
@@ -18,7 +19,7 @@ _SPOKEN = {
 def operation_name(op: Op) -> str:
     if op.name == "check":
         return (op.site.module_type or op.site.via[0]) if op.site.via else "this line"
-    name = canonical(op.name) + "_" * (op.name.endswith("_") and op.name != "set_")
+    name = canonical(op.name) + ("_" if op.name.endswith("_") and op.name != "set_" else "")
     return _SPOKEN.get(name, name.removeprefix("fft_").lstrip("_"))
 
 
@@ -77,7 +78,3 @@ def shortened(expression: str) -> str:
 
 def provided(condition: str) -> str:
     return f", if {condition}" if condition else ""
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

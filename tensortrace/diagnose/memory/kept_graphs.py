@@ -22,6 +22,7 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.observations import What
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta
+from tensortrace.support.words import counted
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change
 from tensortrace.syntax.program import Program
@@ -50,7 +51,7 @@ def diagnose(context: Context, alert: Alert) -> Finding | None:
     if not best.code or kept is None:
         return None
     steps, size, nodes = kept.count, kept.size, kept.nodes
-    growth = f"by {in_units(size)}" if size else f"by a graph of {naming.counted(nodes, 'node')}"
+    growth = f"by {in_units(size)}" if size else f"by a graph of {counted(nodes, 'node')}"
     title = f"memory grows {growth} with each step, and {steps:,} steps are kept so far"
     return build_finding(context, "memory", title, (), best)
 

@@ -20,6 +20,7 @@ from tensortrace.lineage.findings import Clue, Finding
 from tensortrace.lineage.observations import Observation, What, first
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Meta, Op
+from tensortrace.support.words import counted
 
 _MOST_ROWS = 3
 _SMALL_REQUEST = 2**28
@@ -65,7 +66,7 @@ def _held(context: Context, side: Observed) -> list[Observation]:
 def _holding(held: Observation) -> str:
     size, count = held.size, held.count
     place = "made here" if held.location else "made unseen"
-    return f"{in_units(size)} in {naming.counted(count, _HELD_AS[held.what])}, {place}"
+    return f"{in_units(size)} in {counted(count, _HELD_AS[held.what])}, {place}"
 
 
 def _is_request(context: Context, shape: tuple[int, ...]) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import cause, explain
@@ -17,6 +16,7 @@ from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.observations import What
 from tensortrace.lineage.records import Meta
+from tensortrace.support.words import counted
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -37,7 +37,7 @@ def diagnose(context: Context, alert: Alert) -> Finding | None:
     else:
         return None  # An empty dict may stand for no checkpoint.
     best = explain(context, side, "nothing loaded", side.at(context.location, text))
-    count = naming.counted(wanted.count, "parameter")
+    count = counted(wanted.count, "parameter")
     title = f"load_state_dict loaded none of the model's {count}, and strict=False hid that"
     return build_finding(context, "checkpoint", title, (), best)
 

@@ -343,4 +343,4 @@ def meta_tensor(context: Context, side: Side) -> Candidate | None:
     Give the module storage with `to_empty`, and load its values.
     """
     fix = "create it on a real device, or give it storage with to_empty(device=...) and load its values."
-    return device_fact(context, side.trail).fixed_by(fix) if side.value == "meta" else None
+    return device_fact(side.trail).fixed_by(fix) if side.value == "meta" else None

@@ -159,7 +159,7 @@ def moved_to_cpu(context: Context, side: Side) -> Candidate | None:
     op = own_origin(context, side.trail)
     if op is None or not is_move(op) or side.value != "cpu":
         return None
-    found = device_fact(context, side.trail)
+    found = device_fact(side.trail)
     if is_module_conversion(op):
         return found.fixed_by(
             "a module moves in place, so move copy.deepcopy(...) of it, or move it back afterwards."
@@ -183,7 +183,7 @@ def gpu_in_cpu_program(context: Context, side: Side) -> Candidate | None:
     """
     if side.wanted != "cpu" or not side.other or not is_only_gpu_use(context, side.trail, side.other.tensor):
         return None
-    fact = device_fact(context, side.trail).noting("No other line of the program uses a GPU.")
+    fact = device_fact(side.trail).noting("No other line of the program uses a GPU.")
     return moved_at_origin(context, side, fact)
 
 
@@ -203,9 +203,7 @@ def current_gpu(context: Context, side: Side) -> Candidate | None:
     is_bare = op.name == "cuda" and len(given) == 1
     if not (is_bare or "cuda" in given or OtherArgument("device", "cuda") in given):
         return None
-    fact = device_fact(context, side.trail).noting(
-        f"With no number, cuda means the current GPU, {side.value}."
-    )
+    fact = device_fact(side.trail).noting(f"With no number, cuda means the current GPU, {side.value}.")
     return moved_at_origin(context, side, fact)
 
 
@@ -266,7 +264,7 @@ def host_copy_needed(context: Context, side: Side) -> Candidate | None:
 
     Call `.cpu()` first. Move batches to the GPU after the DataLoader has pinned them.
     """
-    fact, here = device_fact(context, side.trail), context.location
+    fact, here = device_fact(side.trail), context.location
     if context.call.name == "pin_memory":
         return fact.fixed_by("leave it on the cpu, and move the batch after the DataLoader has given it.")
     last = next((hop.op for hop in side.trail.hops if hop.op.site.location != here), None)

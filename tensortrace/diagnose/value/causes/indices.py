@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tensortrace.diagnose.engine import batches, naming
+from tensortrace.diagnose.engine import batches
 from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
@@ -13,6 +13,7 @@ from tensortrace.diagnose.value.bad_value import BadValue, at_entry, column_of, 
 from tensortrace.diagnose.value.causes.labels import has_gaps
 from tensortrace.diagnose.value.too_long import too_long
 from tensortrace.lineage.operators import families
+from tensortrace.support.words import counted
 
 _NEAREST = 8
 _DRAWN = families.names("randint randperm multinomial")
@@ -126,7 +127,7 @@ def table_too_small(context: Context, side: BadValue) -> Candidate | None:
     if has_gaps(side) and not is_from_one and not side.found.tokenizer:
         return None
     wanted = f"{'' if side.found.is_whole else 'at least '}{plain(spread.high + 1)}"
-    text = f"This {layer_name(op)} was built with {naming.counted(side.size, 'row')}"
+    text = f"This {layer_name(op)} was built with {counted(side.size, 'row')}"
     ids = f"the ids{side.among} run {side.span}"
     fix = f"give the table {wanted} rows, if every id is meant to have one."
     if side.found.tokenizer and _is_a_token(context, side):

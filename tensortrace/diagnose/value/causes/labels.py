@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.edits.repairs import keyword
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
@@ -19,6 +18,7 @@ from tensortrace.diagnose.value.bad_value import BadValue, at_entry, layer_name,
 from tensortrace.lineage import gradients
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.value_limits import shows_every_class
+from tensortrace.support.words import counted
 
 _VOID = (255, 65535, -1, -100, -999, -9999)
 _FURTHEST_IN_A_BATCH = 10
@@ -216,9 +216,7 @@ def too_few_classes(context: Context, side: BadValue) -> Candidate | None:
         )
     if op is None or side.found.limit.table is None or _has_wider_scores_at_hand(context, side):
         return None
-    text = (
-        f"This {layer_name(op)} was built for {naming.counted(side.size, 'class', 'classes')}, and {labels}"
-    )
+    text = f"This {layer_name(op)} was built for {counted(side.size, 'class', 'classes')}, and {labels}"
     fix = f"give it {at_least}{wanted} outputs, if every label is a class."
     if passed_through(op, "from_pretrained") and not side.found.tokenizer:
         fix = f"pass num_labels={wanted}{' or more' if at_least else ''}, if every label is a class."
