@@ -75,10 +75,11 @@ def test_only_a_cause_gives_a_fix_and_the_fix_names_its_place():
         assert not re.search(r"\bthere\b(?! (is|are))|'cuda", finding.fix), finding.text
 
 
-def test_a_possible_cause_s_fix_states_its_condition():
+def test_a_possible_cause_s_fix_states_its_condition_unless_its_edit_is_sure():
     possible = [
         f for f in findings() if f.code in CAUSES and CAUSES[f.code].level is Level.POSSIBLE and f.fix
     ]
+    possible = [f for f in possible if all(edit.condition for edit in f.edits)]
     assert len(possible) > 10
     assert [f.fix for f in possible if not re.search(r"\b(if|or else|most likely)\b", f.fix)] == []
 

@@ -9,12 +9,16 @@ import warnings
 import pytest
 
 import tensortrace
+from tensortrace.capture.source import program_text
 
 IMPORTS = "import numpy as np\nimport torch\nfrom torch import nn\n"
 
 
 @pytest.fixture
-def edits_of(tmp_path, failing):
+def edits_of(tmp_path, failing, monkeypatch):
+    # The other tests in this process would count as part of the program, and some of them load weights.
+    monkeypatch.setattr(program_text, "_files", lambda packages: [str(tmp_path / "job.py")])
+
     def run(program, imports=IMPORTS):
         (path := tmp_path / "job.py").write_text(imports + textwrap.dedent(program))
         linecache.checkcache()
@@ -136,7 +140,7 @@ def test_size_is_not_changed_unasked(edits_of, written):
 
 
 def test_layer_that_is_never_called_makes_a_new_width_a_choice(edits_of):
-    (edit,) = edits_of("""
+    edits = edits_of("""
         class Net(nn.Module):
             def __init__(self):
                 super().__init__()
@@ -147,7 +151,7 @@ def test_layer_that_is_never_called_makes_a_new_width_a_choice(edits_of):
                 return self.last(self.first(x))
         Net()(torch.ones(4, 3))
     """)
-    assert edit.condition == "self.middle is meant to go unused"
+    assert edits and all("self.middle is meant to go unused" in edit.condition for edit in edits)
 
 
 def test_pictures_get_the_scaling_that_the_others_got(edits_of):
@@ -393,3 +397,44 @@ def test_list_of_losses_is_known_under_another_name(edits_of):
         np.array(run.losses)
     """)
     assert sure(edits) == ["self.losses.append(loss.item())"]
+
+
+SEQUENCES = """
+for ids in torch.utils.data.DataLoader(torch.randint(9, (4, 6)), batch_size=4):
+    x = nn.Embedding(9, 8)(ids)
+"""
+
+
+@pytest.mark.parametrize(
+    ("later", "new"),
+    [("[0].mean(1)", "batch_first=True"), ("[0].mean(0)", "x.transpose(0, 1)")],
+)
+def test_code_after_a_layer_decides_between_batch_first_and_a_transpose(edits_of, later, new):
+    layer = "attend = nn.MultiheadAttention(8, 2)\n"
+    call = f"attend(x, x, x, key_padding_mask=ids == 0){later}\n"
+    assert new in "".join(sure(edits_of(SEQUENCES + layer + call)))
+
+
+@pytest.mark.parametrize(("later", "is_sure"), [("h.relu()", True), ("h.transpose(1, 2)", False)])
+def test_result_of_a_norm_is_turned_back_unless_the_program_does_that(edits_of, later, is_sure):
+    edits = edits_of(f"{SEQUENCES}norm = nn.BatchNorm1d(8)\nh = norm(x)\n{later}\n")
+    assert edits[0].new == "h = norm(x.transpose(1, 2)).transpose(1, 2)"
+    assert bool(sure(edits)) == is_sure
+
+
+def test_two_choices_never_share_a_condition(edits_of):
+    edits = edits_of("a = torch.ones(4, 3)\nb = torch.ones(5, 3)\na @ b\n")
+    assert edits[0].new == "a @ b.T"
+    assert len({edit.condition for edit in edits}) == len(edits)
+
+
+def test_either_of_two_layers_may_have_the_wrong_width(edits_of):
+    edits = edits_of("""
+        net = nn.Sequential(
+            nn.Linear(3, 16),
+            nn.Linear(32, 2),
+        )
+        net(torch.ones(4, 3))
+    """)
+    assert not sure(edits)
+    assert {edit.new.strip() for edit in edits} == {"nn.Linear(3, 32),", "nn.Linear(16, 2),"}

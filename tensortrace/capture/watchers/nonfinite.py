@@ -35,7 +35,6 @@ _HANDLING = families.names(
     "isnan isinf isfinite isna isnull nan_to_num nan_to_num_ nanmean nansum nanmedian nanmin nanmax nanstd "
     "nanquantile nanargmin nanargmax dropna fillna GradScaler"
 )
-_NAN = re.compile(rf"\b({'|'.join(sorted(_HANDLING))}|equal_nan)\b|\b(\w+) [!=]= \2\b")
 _NAN = re.compile(r"\bnan\b")
 _STEEP_NODES = ("Sqrt", "Pow", "Acos", "Asin", "Atan2", "Where", "Index", "NanToNum", "MaskedFill", "Nans")
 _IN_MODELS = families.LAYERS | families.POINTWISE_LOSSES | families.CLASS_LOSSES

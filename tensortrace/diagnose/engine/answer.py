@@ -46,7 +46,7 @@ def build_finding(
     other: Candidate | None = None,
     rulings: Sequence[Ruling] | None = None,
 ) -> Finding:
-    """``rulings`` are for a caller that has had the best account's proposals judged, along with their rivals."""
+    """``rulings`` are given if the best account's proposals have been judged already, beside their rivals."""
     if other and is_undecided(best, other):
         rows, best = [replace(row, odd=False) for row in rows], _both(context, best, other)
     else:
@@ -54,7 +54,7 @@ def build_finding(
         best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
     rulings = () if not best.code else judge(context, best.proposals) if rulings is None else rulings
     rulings = sorted(rulings, key=lambda ruling: isinstance(ruling.verdict, Refused))
-    edits = tuple(edit for ruling in rulings for edit in ruling.edits)
+    edits = _edits_of(rulings)
     fix = _advice(best.fix, rulings)
     place = best.fix_at or best.location
     if edits and not any(place and _covers(edit, place) for edit in edits):
@@ -76,6 +76,14 @@ def build_finding(
         node=context.op.node,
         edits=edits,
     )
+
+
+def _edits_of(rulings: Sequence[Ruling]) -> tuple[Edit, ...]:
+    """Edits with one condition are applied together, so of two choices with the same, the first is kept."""
+    choices: dict[str, tuple[Edit, ...]] = {}
+    for ruling in (each for each in rulings if each.edits):
+        choices.setdefault(ruling.edits[0].condition, ruling.edits)
+    return tuple(edit for edits in choices.values() for edit in edits)
 
 
 def _advice(fix: str, rulings: Sequence[Ruling]) -> str:

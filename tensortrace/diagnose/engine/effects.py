@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Argument, Location, Op, Shape, Version
 
 
@@ -71,7 +72,7 @@ class Relisted:
     parameter: str
     order: tuple[int, ...] = ()
     read: Mapping[int, int] = field(default_factory=dict)
-    """By its place in the list: the dimension to read, of the tensor that it came from or the call's input."""
+    """For a place in the list, which dimension to read: of the tensor read now, or of the call's input."""
 
 
 @dataclass(frozen=True)
@@ -107,3 +108,13 @@ def parts_of(effect: Effect) -> tuple[Reshaping, ...]:
     if isinstance(effect, Cast | Move | Argued):
         return ()
     return effect if isinstance(effect, tuple) else (effect,)
+
+
+def corrects(effects: Sequence[Reshaping]) -> bool:
+    """Whether the edit puts a call's own arguments right, and adds no step."""
+    return all(
+        isinstance(each, Relisted)
+        or (isinstance(each, NewArguments) and "keepdim" not in each.arguments)
+        or (isinstance(each, Instead) and each.added.name in families.TRANSPOSES)
+        for each in effects
+    )

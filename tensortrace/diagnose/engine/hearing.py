@@ -13,6 +13,7 @@ from tensortrace.diagnose.engine.effects import (
     Relayout,
     Relisted,
     Reshaping,
+    Resize,
     Substitute,
 )
 from tensortrace.diagnose.engine.oddities import oddities
@@ -60,7 +61,8 @@ class Hearing:
         for each in self._new_disagreements(Firmness.FIRM) + (
             self._new_disagreements(Firmness.USUAL) if is_added else []
         ):
-            yield f"{each.op.name} would take the {each.found.value or 'wrong axis'} for the {each.expected.value}"
+            found = each.found.value or "wrong axis"
+            yield f"{each.op.name} would take the {found} for the {each.expected.value}"
         for facts in self._all:
             op, recorded = facts.call.op, self._window.ops.get(facts.call.op.id)
             if self.after.scrambles(op) and not (recorded and self.before.scrambles(recorded)):
@@ -100,8 +102,7 @@ class Hearing:
             or any(self._new_disagreements(Firmness.USUAL))
             or self._oddities
             or self._changes_the_call()
-            or self._only_gives_way()
-            or self._merges_in_vain()
+            or (not self._is_for_a_layer_to_come() and (self._only_gives_way() or self._merges_in_vain()))
             or self._upsets_a_cut()
         ) and (self._is_agreed or self._keeps_order() or self._draws_for_a_layer() or self._mends_an_axis())
 
@@ -147,7 +148,7 @@ class Hearing:
         return [facts.call for facts in others if facts.call.op.id not in self._replay.rewritten]
 
     def computation(self) -> object:
-        """Equal for two edits after which the program computes the same. Where a new step stands is no matter."""
+        """Equal for two edits after which the program computes the same, wherever a new step stands."""
         done = (
             (-1 if self._is_new(facts.call.op) else facts.call.op.id, step)
             for facts, step in self._changed_steps
@@ -239,6 +240,8 @@ class Hearing:
             return True
         if not dimensions[1:] and len(axes[0].tensor.shape) > 3 and (axes[0].size or 0) <= _MOST_CHANNELS:
             return True  # A picture's colours.
+        if self._is_rebuilt and len(axes[0].tensor.shape) == 2 and [d.made for d in dimensions] == ["sum"]:
+            return True  # Columns that were joined.
         expected = [each.meaning for each in self.last.expects if each.axis in axes][:1]
         # That two axes are both sides of pictures does not tell the rows from the columns.
         meanings = (*map(self.after.meaning, dimensions), *expected)
@@ -246,7 +249,7 @@ class Hearing:
         return any(one.suits(two) for one, two in combinations(known, 2))
 
     def _keeps_order(self) -> bool:
-        """Whether no element changes its place: axes of size 1 come or go, neighbours merge, or a size grows."""
+        """Whether the elements keep their order: axes of size 1 come or go, or merge, or a size grows."""
         if self._is_rebuilt or any(map(_rearranges, self._replay.effects)):
             return False
         if not any(
@@ -268,6 +271,10 @@ class Hearing:
             op.name in _RANDOM for op in self._replay.edited.values()
         )
 
+    def _is_for_a_layer_to_come(self) -> bool:
+        """Whether the edit also rebuilds a layer that has yet to run, which shows what is wanted."""
+        return any(isinstance(each, Resize) and not each.shapes for each in self._replay.effects)
+
     def _only_gives_way(self) -> bool:
         """A failing call that just arranges a tensor can always be made to fit, by asking less of it."""
         call = self._old_last.call
@@ -275,7 +282,7 @@ class Hearing:
         return is_arranging and self._is_edited(call.op) and not self._replay.reads.get(call.op.id)
 
     def _changes_the_call(self) -> bool:
-        """Whether a product would pair each matrix with all of the other factor's, or a layer lose its batch."""
+        """Whether a product would pair each matrix with all the others, or a layer lose its batch."""
         call = self.last.call
         if call.is_a(Family.CONVOLUTION):
             return len(call.input.shape) < len(call.weight.shape)
@@ -287,7 +294,7 @@ class Hearing:
         return bool(right) and left != right != factors_of(self._old_last.call)[1].shape[:-2]
 
     def _merges_in_vain(self) -> bool:
-        """Axes that the edit merges have to meet something, or only later code could tell that it wants them so."""
+        """Axes that the edit merges have to meet something, or nothing shows that they are wanted so."""
         last, after = self.last, self.after
         met = {after.at(axis) for pair in last.meets for axis in pair}
         met |= {after.at(each.axis) for each in last.expects if each.meaning is Meaning.FEATURES}
@@ -297,7 +304,7 @@ class Hearing:
         return any(each not in met and fingerprint(each) not in old for each in new)
 
     def _upsets_a_cut(self) -> bool:
-        """A call that cuts or sums was written for the layout that it got, and an added step would change that."""
+        """A call that cuts or sums was written for the layout that it got, which an added step changes."""
         is_added = any(facts.call.op.id < 0 for facts in self.changed)
         return is_added and any(
             "softmax" not in call.name and not call.is_a(Family.JOIN) for call in self.disturbed()

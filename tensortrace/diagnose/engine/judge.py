@@ -40,11 +40,18 @@ class Ruling(NamedTuple):
     proposal: Proposal
     verdict: Verdict
     edits: tuple[Edit, ...] = ()
-    """None if it is refused, or if the source does not suit its writers."""
+    """Empty if it is refused, or if the source does not suit its writers."""
     is_confirmed: bool = False
     """Whether more than sizes speaks for it."""
-    rank: tuple[int, ...] = ()
-    """Of several choices, the lowest is the likeliest."""
+    is_easy: bool = False
+    """Whether it is of a sort that fits nearly anything."""
+    disturbs: int = 0
+    """How many calls on the way to the failure would work along other axes."""
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Of several choices, the lowest is the likeliest."""
+        return not self.is_confirmed, self.is_easy, self.disturbs
 
 
 def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
@@ -57,9 +64,15 @@ def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
     for numbers in readings.values():
         alike = [trials[number] for number in numbers]
         heard = {n: _ruling(context, proposals[n], trials[n], alike, len(readings) > 1) for n in numbers}
-        chosen = min(numbers, key=lambda n: (not heard[n].edits, not isinstance(heard[n].verdict, Sure)))
+        chosen = min(numbers, key=lambda n: _preference(heard[n]))
         rulings[chosen] = heard[chosen]
     return rulings
+
+
+def _preference(ruling: Ruling) -> tuple[bool, ...]:
+    """Last comes an edit that leaves later code with the shape that failed, since that code may not fail."""
+    verdict = ruling.verdict
+    return not ruling.edits, isinstance(verdict, Choice), isinstance(verdict, Choice) and verdict.leaves_old
 
 
 def _trial(context: Context, proposal: Proposal) -> Trial:
@@ -88,16 +101,20 @@ def _unmet(context: Context, assumptions: Sequence[Assumption]) -> Iterator[Obje
 def _standing(trials: Sequence[Trial]) -> list[int]:
     """Of the edits that were replayed, only those that leave the fewest axes amiss stand."""
     passed = [n for n, trial in enumerate(trials) if not trial.refusal]
-    fewest = min((trials[n].weakness for n in passed if trials[n].replay), default=None)
-    return [
-        n
-        for n in passed
-        if not trials[n].replay or trials[n].weakness == fewest or _is_mix_up(trials[n], trials)
-    ]
+    best = min((trials[n] for n in passed if trials[n].replay), key=lambda each: each.weakness, default=None)
+
+    def stands(trial: Trial) -> bool:
+        if not (best and trial.replay) or trial.weakness == best.weakness:
+            return True
+        # Any layer can be resized to fit, so that says less than that a corrected call fits.
+        is_rival = best.is_resizing and trial.is_correction and trial.faults <= best.faults
+        return is_rival or _is_mix_up(trial, trials)
+
+    return [n for n in passed if stands(trials[n])]
 
 
 def _is_mix_up(trial: Trial, trials: Sequence[Trial]) -> bool:
-    """That another tensor would fit is a doubt even with nothing more behind it, unless one is known to be meant."""
+    """That another tensor would fit is a doubt by itself, unless one is known to be meant."""
     is_settled = any(
         each.uses_up or (each.is_substitute and each.is_confirmed and not each.objections) for each in trials
     )
@@ -120,9 +137,7 @@ def _ruling(
     verdict = _verdict(proposal, objections)
     condition = verdict.condition if isinstance(verdict, Choice) else ""
     edits = tuple(Edit(*lines, condition) for lines in written(context.program, proposal.writers))
-    return Ruling(
-        proposal, verdict, edits, trial.is_confirmed, (not trial.is_confirmed, trial.is_easy, trial.disturbs)
-    )
+    return Ruling(proposal, verdict, edits, trial.is_confirmed, trial.is_easy, trial.disturbs)
 
 
 def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Sure | Choice:
@@ -130,4 +145,5 @@ def _verdict(proposal: Proposal, objections: Sequence[Objection]) -> Sure | Choi
         return Sure()
     said = [each.condition or proposal.reading for each in objections if isinstance(each, Choice)]
     conditions = list(dict.fromkeys(filter(None, said)))
-    return Choice(", and ".join(conditions[:2]) or "the rest of the program is as meant")
+    leaves_old = any(isinstance(each, Choice) and each.leaves_old for each in objections)
+    return Choice(", and ".join(conditions[:2]) or "the rest of the program is as meant", leaves_old)

@@ -1,26 +1,30 @@
-"""Finds the code that is going to read a tensor after the failure. No record shows it, so the source has to."""
+"""Finds the code that would read a tensor after the failure. No record shows it, so the source has to."""
 
 from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Added, Instead, NewArguments, Relayout, Relisted, Reshaping
+from tensortrace.diagnose.engine.effects import (
+    Added,
+    Relayout,
+    Reshaping,
+    corrects,
+)
+from tensortrace.diagnose.engine.holders import holders, lines_of, place_returned
 from tensortrace.diagnose.engine.proposals import Choice
 from tensortrace.diagnose.engine.replay import Replay
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Location, Op, Version
-from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
 _MOST_RELATIVES = 60
-_WHOLE = -1
 _REPEATING = ("expand", "repeat_interleave")
 _INDIFFERENT = ("device", "dtype", "is_cuda", "requires_grad", "numel", "item", "sum", "mean", "backward")
 """Attributes, and methods with no arguments, that give the same for any layout."""
@@ -29,13 +33,13 @@ _INDIFFERENT = ("device", "dtype", "is_cuda", "requires_grad", "numel", "item", 
 def objection_from_later_code(
     context: Context, effects: Sequence[Reshaping], replay: Replay, alike: Sequence[Replay]
 ) -> Choice | None:
-    """Code that has yet to run may want the old layout or the new. ``alike`` are the ways to the same result."""
+    """Code that has yet to run may want the old layout or the new. ``alike`` give the same result."""
     # A call that is corrected is right for all that follows it, unless correcting another would do as well.
-    ways = [each for each in alike if _corrects(each.effects)] if _corrects(effects) else alike
+    ways = [each for each in alike if corrects(each.effects)] if corrects(effects) else alike
     changes = [_changed(context, each) for each in ways]
     changed = _changed(context, replay) - set.intersection(*changes)
     left = {tensor for effect in effects for tensor in _left_as_it_is(context, effect, replay)}
-    left |= set.union(*changes) - _changed(context, replay) if _corrects(effects) else set()
+    left |= set.union(*changes) - _changed(context, replay) if corrects(effects) else set()
     # After a transpose, even the size of the first dimension is another, whenever it was read.
     is_turned = any(
         isinstance(each, Relayout)
@@ -47,21 +51,19 @@ def objection_from_later_code(
         for tensor in sorted(changed | left, key=lambda tensor: tensor[:2], reverse=True):
             if use := later_reader(context, tensor, is_turned=is_turned and tensor in left):
                 line = use.file.location_at(use.node.lineno)
+                is_old = tensor not in changed and not _is_passed_anew(effects, use)
                 return Choice(
-                    f"{use.text} is to have the {'new' if tensor in changed else 'old'} shape at {line}"
+                    f"{use.text} is to have the {'old' if is_old else 'new'} shape at {line}", is_old
                 )
     except NoEdit:
         return Choice()
     return None
 
 
-def _corrects(effects: Sequence[Reshaping]) -> bool:
-    return all(
-        isinstance(each, Relisted)
-        or (isinstance(each, NewArguments) and "keepdim" not in each.arguments)
-        or (isinstance(each, Instead) and each.added.name in families.TRANSPOSES)
-        for each in effects
-    )
+def _is_passed_anew(effects: Sequence[Reshaping], use: Code) -> bool:
+    """Whether the edit is to the argument of a call, and the use is inside that call."""
+    callers = (each.caller for each in effects if isinstance(each, Relayout) and each.caller)
+    return any(not _is_in_scope(line, use) for line in callers)
 
 
 def _changed(context: Context, replay: Replay) -> set[Version]:
@@ -102,7 +104,7 @@ def is_never_read(context: Context, tensor: Version) -> bool:
         uses = (use for variable in variables for use in context.program.readers(variable))
         # A later cell, or whoever imports the file, may read a global.
         is_named = bool(variables) and not isinstance(variables[-1].scope.node, ast.Module)
-        return is_named and all(_is_indifferent(use) or _returned_at(use) is not None for use in uses)
+        return is_named and all(_is_indifferent(use) or place_returned(use) is not None for use in uses)
     return False
 
 
@@ -129,9 +131,9 @@ def keeps_layout(op: Op, result: Version) -> bool:
 
 
 def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) -> Code | None:
-    """A use of a variable that holds the tensor, which had yet to run. It raises NoEdit if that is unknown."""
+    """A use of the tensor's variable that had yet to run. It raises NoEdit if that is unknown."""
     readers = context.window.readers(tensor)
-    running = [line for line in _stack(context.op) if line]
+    running = [line for line in lines_of(context.op) if line]
     by_statement: dict[Code, dict[Code, Code]] = defaultdict(dict)
     for variable in dict.fromkeys(holders(context, tensor)):
         for use in context.program.readers(variable):
@@ -146,79 +148,6 @@ def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) 
         if not is_past and len(uses) > len(seen):
             return list(uses.values())[-1]
     return None
-
-
-def _stack(op: Op) -> tuple[Location | None, ...]:
-    return op.site.location, *op.site.callers
-
-
-def holders(context: Context, tensor: Version) -> Iterator[Code]:
-    """The targets and parameters that the tensor was bound to."""
-    program, maker = context.program, context.ops.get(tensor.op)
-    readers = context.window.readers(tensor)
-    if maker and maker.role != "preexisting" and maker.site.location:
-        yield from _targets(context, maker, tensor)
-    for op in readers:
-        name = written_arguments(op).get(tensor, "")
-        if name.isidentifier():
-            for use in program.statement(op.site.location).inside(ast.Name):
-                if use.text == name and use.node.lineno >= op.site.location.line and _is_read(use):  # type: ignore[union-attr]
-                    if (definitions := program.definitions(use)) is None:
-                        raise NoEdit
-                    yield from (each for each in definitions if isinstance(each.node, ast.Name | ast.arg))
-                    break
-
-
-def _is_read(name: Code) -> bool:
-    return isinstance(name.node.ctx, ast.Load)
-
-
-def _targets(context: Context, maker: Op, tensor: Version) -> Iterator[Code]:
-    """Where the line that made a tensor put it, and the lines that it was returned to."""
-    program, (line, *callers) = context.program, _stack(maker)
-    readers = context.window.readers(tensor)
-    if not maker.site.target and any(_stack(op) == _stack(maker) for op in readers):
-        return  # It was used up within its line.
-    statement = program.statement(line)
-    place: int | None = tensor.output if len(maker.outputs) > 1 else _WHOLE
-    if isinstance(getattr(statement.node, "value", None), ast.Tuple):
-        items = [each.one_line for each in map(statement.at, statement.node.value.elts)]
-        place = items.index(maker.site.expression) if maker.site.expression in items else None
-    for caller in [*callers, None]:
-        items = getattr(getattr(statement.node, "value", None), "elts", ())
-        if items and place == _WHOLE:  # It came back from the one call among these.
-            calls = [n for n, item in enumerate(items) if isinstance(item, ast.Call)]
-            place = calls[0] if len(calls) == 1 else None
-        if not isinstance(statement.node, ast.Return):
-            if maker.batch or (target := _target(statement, place)) is None:
-                return
-            yield target
-            places = (_returned_at(use) for use in program.readers(target))
-            place = next((each for each in places if each is not None), None)
-        if caller is None or place is None:
-            return
-        statement, depth = program.statement(caller), len(callers) - callers.index(caller)
-        if any(_stack(op) == _stack(maker)[-depth:] and op.site.via[:1] == () for op in readers):
-            return  # The line that it was returned to used it up.
-
-
-def _target(statement: Code, place: int | None) -> Code | None:
-    node = statement.node
-    target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", None)
-    if isinstance(target, ast.Tuple) and place is not None and place != _WHOLE:
-        names = [part for each in target.elts for part in getattr(each, "elts", [each])]
-        target = names[place] if place < len(names) else None
-    elif place != _WHOLE:
-        return None
-    return statement.at(target) if isinstance(target, ast.Name) else None
-
-
-def _returned_at(use: Code) -> int | None:
-    """Its place among the values that a function returns."""
-    outer = use.parent
-    if isinstance(outer.node, ast.Tuple) and isinstance(outer.parent.node, ast.Return):
-        return outer.node.elts.index(use.node)
-    return _WHOLE if isinstance(outer.node, ast.Return) else None
 
 
 def _is_indifferent(use: Code) -> bool:
@@ -259,7 +188,7 @@ def _code_within(op: Op, statement: Code) -> str | None:
         if isinstance(statement.node, ast.For | ast.If | ast.While | ast.With)
         else statement.node.end_lineno
     )
-    for depth, line in enumerate(_stack(op)):
+    for depth, line in enumerate(lines_of(op)):
         if line and line.file == statement.file.location.file and statement.node.lineno <= line.line <= last:
             return "" if depth else op.site.expression
     return None

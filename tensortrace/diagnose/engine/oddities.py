@@ -1,4 +1,4 @@
-"""What an edit would do that is legal, and seldom meant. Such an edit is never sure, and yields to a plainer one."""
+"""What is legal, and seldom meant. An edit that does it is never sure, and yields to a plainer one."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tensortrace.lineage.operators.description import Call, Family, Role
 def oddities(
     layouts: Layouts, edited: Sequence[Facts], changed: Sequence[Facts], failed: Call
 ) -> Iterator[bool]:
-    """``changed`` are the calls that would differ, up to the one that ``failed``. Some of those are ``edited``."""
+    """``changed`` are the calls that would differ, up to the one that ``failed``. Some are ``edited``."""
     last = changed[-1]
     for facts in edited:
         call = facts.call
@@ -30,7 +30,7 @@ def oddities(
         if call.is_a(Family.TRANSPOSE) and call.op.id < 0:
             yield from _odd_moves(layouts, call, changed)
     for facts in changed:
-        yield _hides_queries(facts.call)
+        yield _hides_queries(layouts, facts.call)
     if last.call.name == "linear" and last.call.input.shape != failed.input.shape:
         yield 1 in last.call.input.shape[1:-1]
     if last.call.is_a(Family.MATRIX_PRODUCT):
@@ -63,15 +63,19 @@ def _odd_moves(layouts: Layouts, call: Call, changed: Sequence[Facts]) -> Iterat
     yield call.name == "transpose" and abs(call.dim0 - call.dim1) > 1
 
 
-def _hides_queries(call: Call) -> bool:
+def _hides_queries(layouts: Layouts, call: Call) -> bool:
     """Of the two like axes of attention's scores, a mask with only one hides keys, which come last."""
     masks = (
         call.in_role(Role.MASK, Role.ATTENTION_MASK)
         if call.is_a(Family.BROADCASTING) or "dot" in call.name
         else ()
     )
-    is_square = bool(masks) and (len(set(call.input.shape[-2:])) == 1 or "dot" in call.name)
-    return is_square and any(len(mask.shape) > 2 and mask.shape[-1] == 1 != mask.shape[-2] for mask in masks)
+    if not any(len(mask.shape) > 2 and mask.shape[-1] == 1 != mask.shape[-2] for mask in masks):
+        return False
+    if "dot" in call.name:
+        return True
+    axes = layouts.of(call.input)[-2:]
+    return len(axes) == 2 and layouts.are_one(*axes)
 
 
 def _odd_products(layouts: Layouts, call: Call, failed: Call) -> Iterator[bool]:

@@ -44,6 +44,8 @@ class Proposal:
 class Choice:
     condition: str = ""
     """Completes "if ...". By default it is the proposal's reading."""
+    leaves_old: bool = False
+    """Whether code that has yet to run would still get the shape that failed."""
 
 
 @dataclass(frozen=True)

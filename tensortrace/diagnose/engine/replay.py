@@ -227,7 +227,7 @@ class Replay:
             )
             return
         if shapes is None and recorded.id not in self._window.ancestors:
-            # A weight of any size can be initialised. What else is done beside the way may need the old shape.
+            # A weight of any size can be initialised. Any other use of it may need the old shape.
             self.is_whole &= any(tensor[:2] in self._made_as for tensor in recorded.inputs)
             return
         if shapes is None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Reshaping, Substitute
+from tensortrace.diagnose.engine.effects import Reshaping, Substitute, corrects
 from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
@@ -47,6 +47,14 @@ class Trial:
     @property
     def is_substitute(self) -> bool:
         return self.replay is not None and any(isinstance(each, Substitute) for each in self.replay.effects)
+
+    @property
+    def is_resizing(self) -> bool:
+        return self.replay is not None and bool(self.replay.resized)
+
+    @property
+    def is_correction(self) -> bool:
+        return self.replay is not None and corrects(self.replay.effects)
 
     def objecting(self, *objections: Objection) -> Trial:
         return replace(self, objections=(*self.objections, *objections))

@@ -213,7 +213,7 @@ def size_reread(op: Op, place: int, number: int) -> Writer:
         numbers = (
             read.node.slice
             if isinstance(read.node, ast.Subscript)
-            else required(read.called == "size" and read.node.args)[0]
+            else required(read.node.args if read.called == "size" else None)[0]
             for read in reads
         )
         return [reads[0].at(node).replaced(str(number)) for node in numbers]

@@ -121,13 +121,14 @@ def width_handed_on(built: Op) -> Writer:
 
 
 def sizes_swapped(context: Context, first: Op, last: Op, depth: int) -> Writer:
-    """What a layer takes and gives, or what a block does, in the call ``depth`` lines out from the layer's."""
+    """What a layer or a block takes and gives, in the call that is ``depth`` lines out from the layer's."""
 
     def passed(program: Program, built: Op, position: int, names: Sequence[str]) -> Code:
         size = _size_given(program, built, position, names)
         callers = built.site.callers
         for line in callers[: len(callers) - len(first.site.callers) + depth]:
-            parameter, *others = required(isinstance(size.node, ast.Name) and program.definitions(size))
+            required(isinstance(size.node, ast.Name))
+            parameter, *others = required(program.definitions(size))
             required(not others and isinstance(parameter.node, ast.arg))
             size = argument_for(program, parameter, line)
         return size

@@ -90,7 +90,7 @@ def are_built_together(context: Context, before: Layer, layer: Layer) -> bool:
 
 
 def meant_width(context: Context, giver: Op, taker: Op) -> int | None:
-    """Of the width that one layer gives and the one that the next takes, which a third layer works in throughout."""
+    """Of the two widths that these layers dispute, the one that a third layer both takes and gives."""
     before, layer = (layer_of(op) if builds_layer(op) else None for op in (giver, taker))
     if not before or not layer:
         return None
@@ -137,14 +137,14 @@ class Swap(NamedTuple):
     """By the size that the layer after the block takes."""
 
 
+def _built_within(calls: tuple[Location, ...], layers: Sequence[Layer]) -> list[Layer]:
+    return list(takewhile(lambda each: each.stack[-len(calls) :] == calls, layers))
+
+
 def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
     found, after = [], _built_after(context, layer)
     for depth in range(len(layer.stack)):
-        inside = [
-            *takewhile(
-                lambda each: depth and each.stack[depth - len(layer.stack) :] == layer.stack[depth:], after
-            )
-        ]  # noqa: B023
+        inside = _built_within(layer.stack[depth:], after) if depth else []
         last, following = [layer, *inside][-1], after[len(inside) :]
         if last.gives == size and (following or not depth or len(layer.stack) - depth > 2):
             # A layer with the same two sizes may stand beside it, and not after it.

@@ -30,21 +30,21 @@ _FLOATS_ONLY = _ATTENTION | families.names(
 )
 
 
-class Misfit(NamedTuple):
+class WrongDtype(NamedTuple):
     tensor: Version
     wanted: str
 
 
-def misfit_of(call: Call) -> Misfit | None:
+def misfit_of(call: Call) -> WrongDtype | None:
     """The first operand whose dtype the call is known to refuse."""
     return misfit_for_role(call) or _wrong_kind(call) or _differing(call) or _too_narrow_to_write(call)
 
 
-def misfit_for_role(call: Call) -> Misfit | None:
+def misfit_for_role(call: Call) -> WrongDtype | None:
     for tensor in call.tensors:
         taken = BY_ROLE.get(call.role_of(tensor), ())
         if taken and tensor.meta.dtype not in taken:
-            return Misfit(tensor, taken[0])
+            return WrongDtype(tensor, taken[0])
     return None
 
 
@@ -62,19 +62,19 @@ def _values(call: Call) -> list[Version]:
     return [tensor for tensor in call.tensors if call.role_of(tensor) not in BY_ROLE]
 
 
-def _wrong_kind(call: Call) -> Misfit | None:
+def _wrong_kind(call: Call) -> WrongDtype | None:
     values = _values(call)
     if call.is_a(Family.LOGIC) and call.is_a(Family.WHOLE_NUMBERS):
-        return next((Misfit(tensor, "bool") for tensor in values if not is_whole(tensor.meta.dtype)), None)
+        return next((WrongDtype(tensor, "bool") for tensor in values if not is_whole(tensor.meta.dtype)), None)
     if call.name in ("sub", "neg"):
-        return next((Misfit(tensor, "float32") for tensor in values if tensor.meta.dtype == "bool"), None)
+        return next((WrongDtype(tensor, "float32") for tensor in values if tensor.meta.dtype == "bool"), None)
     is_loss = call.is_a(Family.CLASS_LOSS, Family.SAME_SHAPE_LOSS)
     if (is_loss or call.is_a(Family.NORM) or call.name in _FLOATS_ONLY) and not call.get("dtype"):
-        return next((Misfit(tensor, "float32") for tensor in values if is_whole(tensor.meta.dtype)), None)
+        return next((WrongDtype(tensor, "float32") for tensor in values if is_whole(tensor.meta.dtype)), None)
     return None
 
 
-def _differing(call: Call) -> Misfit | None:
+def _differing(call: Call) -> WrongDtype | None:
     if not (call.is_a(Family.LAYER, Family.MATRIX_PRODUCT) or call.name in _ONE_DTYPE):
         return None
     values = _values(call)
@@ -85,13 +85,13 @@ def _differing(call: Call) -> Misfit | None:
     ):
         return None
     wanted = (call.in_role(Role.WEIGHT) or values)[0].meta.dtype
-    return next(Misfit(tensor, wanted) for tensor in values if tensor.meta.dtype != wanted)
+    return next(WrongDtype(tensor, wanted) for tensor in values if tensor.meta.dtype != wanted)
 
 
-def _too_narrow_to_write(call: Call) -> Misfit | None:
+def _too_narrow_to_write(call: Call) -> WrongDtype | None:
     """Arithmetic in place cannot put fractions into integers."""
     if not (call.is_a(Family.ARITHMETIC) and families.is_in_place(call.op.name)):
         return None
     has_fractions = call.name == "div" and not call.get("rounding_mode")
     has_fractions |= not all(is_whole(tensor.meta.dtype) for tensor in call.tensors)
-    return Misfit(call.input, "float32") if has_fractions and is_whole(call.input.meta.dtype) else None
+    return WrongDtype(call.input, "float32") if has_fractions and is_whole(call.input.meta.dtype) else None

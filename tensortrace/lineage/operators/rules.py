@@ -9,6 +9,7 @@ from itertools import combinations
 from tensortrace.lineage.operators.description import Call, Clash
 from tensortrace.lineage.operators.traits import NEW, Derivation, Trait, axis_of, taken_from
 from tensortrace.lineage.records import Version
+from tensortrace.support.words import counted
 
 
 def first_of(clashes: Iterable[Clash | None]) -> Clash | None:
@@ -28,14 +29,14 @@ def sized(tensor: Version, number: int, size: int) -> Clash | None:
 def has_ndim(tensor: Version, *allowed: int) -> Clash | None:
     if len(tensor.shape) in allowed:
         return None
-    demand = f"{' or '.join(map(str, allowed))} dimension{'s' * (allowed != (1,))}"
+    demand = "1 dimension" if allowed == (1,) else f"{' or '.join(map(str, allowed))} dimensions"
     return Clash(Trait(tensor, "ndim"), None, allowed[-1], demand)
 
 
 def has_ndim_from(tensor: Version, least: int) -> Clash | None:
     if len(tensor.shape) >= least:
         return None
-    return Clash(Trait(tensor, "ndim"), None, least, f"at least {least} dimension{'s' * (least != 1)}")
+    return Clash(Trait(tensor, "ndim"), None, least, f"at least {counted(least, 'dimension')}")
 
 
 def same_ndim(first: Version, second: Version) -> Clash | None:

@@ -100,6 +100,8 @@ def fixed_batch_size(context: Context, side: Side) -> Candidate | None:
     ):
         return None
     has_worked = earlier_values(context, side.trail.start) == {side.value}
+    if context.slot_on(side.trail) and not has_worked:
+        return None  # A module's own table is seldom made for a batch.
     is_constant = op.name in (
         "zeros",
         "ones",

@@ -77,7 +77,7 @@ def keepdim_missing(context: Context, found: Found) -> Candidate | None:
 
 @cause("shape/wrong-join", Level.LIKELY, "layout")
 def wrong_join(context: Context, found: Found) -> Candidate | None:
-    """`cat` puts its parts end to end, and `stack` gives them a new dimension. The other of the two is needed.
+    """`cat` puts its parts end to end, and `stack` gives them a new dimension. The other is needed.
 
         batch = torch.cat(images)  # each is (3, height, width)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tensortrace.diagnose.edits.repairs import written
 from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.assumptions import no_layer_unused
 from tensortrace.diagnose.engine.callers import (
@@ -106,11 +107,13 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     if not op or not layer or context.call.is_a(Family.NORM):
         return replace(found, proposals=(resizing,))
     swaps = layer_sizes.swaps(context, layer, side.wanted)
-    swap = next(
-        (each for each in swaps if each.is_so), next((each for each in swaps if each.is_so is None), None)
-    )
-    if swap is None:
+    swaps = [each for each in swaps if each.is_so] or [each for each in swaps if each.is_so is None]
+    # A line that builds several layers is put right where it is called for this one.
+    writers = [layer_edits.sizes_swapped(context, op, each.last.built, each.depth) for each in swaps]
+    ways = sorted(zip(swaps, writers, strict=True), key=lambda way: not written(context.program, way[1:]))
+    if not ways:
         return replace(found, proposals=(resizing,))
+    swap, writer = ways[0]
     first, second, *rest = side.tensor.shape
     is_plain = context.op.name != "check"
     shape = (second, first, *rest) if is_plain else (first, side.wanted)
@@ -118,12 +121,15 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     if is_plain and (bias := context.call.get("bias")):
         shapes[bias] = (layer.takes,)
     reading = f"it is meant to take {side.wanted} and give {layer.takes}"
-    writer = layer_edits.sizes_swapped(context, op, swap.last.built, swap.depth)
     assumes = (shown_by(swap.is_so, reading), no_layer_unused(context))
     swapping = Proposal(Resize(shapes), (writer,), assumes, reading)
     if not swap.is_so:
         kept = meant(f"it is meant to give {side.wanted}")
-        return replace(found, proposals=(replace(resizing, assumes=(kept, *resizing.assumes)), swapping))
+        resizing = replace(resizing, assumes=(kept, *resizing.assumes))
+        if layer_sizes.next_layer(context, swap.last):
+            return replace(found, proposals=(resizing, swapping))
+        # A model seldom ends in as many outputs as its last layer has inputs.
+        return replace(found, fix="swap its two sizes.", proposals=(swapping, resizing))
     line = layer.stack[swap.depth]
     text = f"This takes {layer.takes} and gives {side.wanted}, and its neighbours are built for the reverse"
     return replace(found, text=text, location=line, fix="swap its two sizes.", proposals=(swapping,))
@@ -199,7 +205,8 @@ def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Itera
         if layer:
             if layer_sizes.could_give(context, data.trail, side.value):
                 width = layer_sizes.meant_width(context, source, op)
-                yield Assumption(_AS_MEANT, lambda _: None if width is None else width == side.wanted)
+                # A third layer's width says which of the two to suspect, and proves neither right.
+                yield Assumption(_AS_MEANT, lambda _: False if width == side.value else None)
             yield shown_by(layer_sizes.are_built_together(context, before, layer), _AS_MEANT)
         yield shown_by(
             kind != "Embedding" or before.takes != side.value, "the Embedding's sizes are in order"
@@ -247,7 +254,10 @@ def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
         width = layer_sizes.meant_width(context, op, taker) if taker else None
         if not taker or width == side.value:
             return None
-        assumes.append(shown_by(width, reading))
+        layer = layer_sizes.layer_of(taker)
+        if layer and any(each.is_so for each in layer_sizes.swaps(context, layer, side.value)):
+            return None  # The layers on both sides of the failing one show that it is the slip.
+        assumes.append(meant(reading))
     else:  # With two layers' results, either may be the wrong one, unless another layer has taken one.
         is_fixed = not layer_sizes.could_give(context, context.trail(*side.other), side.value)
         assumes.append(shown_by(context.meaning(side.other) is Meaning.FEATURES and is_fixed, reading))

@@ -1,4 +1,4 @@
-"""Words for the steps that the search found to be missing. It has done the looking, and the judge the checking."""
+"""Words for the missing steps that the search finds and the judge checks."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def axes_not_lined_up(context: Context, found: Found) -> Candidate | None:
 
 @cause("shape/not-flattened", Level.LIKELY, "layout")
 def not_flattened(context: Context, found: Found) -> Candidate | None:
-    """Several dimensions have to be one: feature maps ahead of a Linear, or steps and samples ahead of a loss.
+    """Several dimensions have to be one: maps ahead of a Linear, or steps and samples ahead of a loss.
 
         maps = pool(conv(x))
         head(maps)
@@ -129,7 +129,7 @@ def not_flattened(context: Context, found: Found) -> Candidate | None:
 
 @cause("shape/axes-in-wrong-order", Level.LIKELY, "layout")
 def axes_in_wrong_order(context: Context, found: Found) -> Candidate | None:
-    """Every size is right, and two dimensions are in each other's places, as a picture's with its channels last.
+    """Every size is right, and the dimensions are in another order, as with a picture's channels last.
 
         image = torch.from_numpy(array)  # (height, width, 3)
         conv(image[None])
@@ -171,7 +171,7 @@ def factor_not_transposed(context: Context, found: Found) -> Candidate | None:
     Transpose one: `k.transpose(-2, -1)`.
     """
     step = _step(found)
-    if not step or step.name != "T" and step.args not in ((-2, -1), (1, 2)) or found.op.id != context.op.id:
+    if not step or (step.name != "T" and step.args not in ((-2, -1), (1, 2))) or found.op.id != context.op.id:
         return None
     if not context.call.is_a(Family.MATRIX_PRODUCT):
         return None

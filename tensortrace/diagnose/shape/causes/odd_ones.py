@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tensortrace.diagnose.engine import batches, size_history
 from tensortrace.diagnose.engine.batches import SampleValue
+from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -45,7 +46,7 @@ def as_the_others(found: Candidate, entry: SampleValue) -> Candidate:
     fix = f"bring that sample to the shape {usual.shape_text}, or leave it out."
     if found.fix:
         return found
-    found = found.fixed_by(fix + ' For a picture, .convert("RGB") does it.' * is_picture)
+    found = found.fixed_by(f'{fix} For a picture, .convert("RGB") does it.' if is_picture else fix)
     is_usually_rgb = is_picture and 3 in (usual.shape or ()) and 3 not in shape
     ops = [hop.op for hop in reversed(found.trail.hops)]
     return found.proposing(AS_RGB, edits.opened_as_rgb(ops)) if is_usually_rgb else found
@@ -69,6 +70,9 @@ def changed_since_last_call(context: Context, side: Side, best: Candidate) -> Ca
         return None
     if side.other and not is_as_before(context, side.other.tensor):
         return None
+    theirs = context.trail(*side.other) if side.other else None
+    if theirs and context.slot_on(theirs) and theirs.origin and not builds_layer(theirs.origin):
+        return None  # A module's own table or mask has to be cut to whatever length comes.
     before = context.earlier(side.tensor)[0]
     usual = {op.site for op in context.history.ancestors([before.op], _MOST_COMPARED).values()}
     trail = size_history.changes(context, side.trail)[-1]

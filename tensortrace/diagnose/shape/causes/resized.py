@@ -88,8 +88,13 @@ def one_side_resized(context: Context, side: Side) -> Candidate | None:
     if trail is None or upsampling_misses_size(context, side):
         return None
     call = call_of(trail.hops[-1].op)
-    if not call.operator.axes:
-        return None
+    changed = sum(
+        old != new for old, new in zip(call.tensors[0].shape, call.op.outputs[0].shape, strict=False)
+    )
+    if not call.operator.axes and changed > 1:
+        return None  # It trades one dimension for another, so the slip may be in either.
+    if call.name == "pad":
+        return None  # Its amounts are mostly worked out from other sizes, and the slip may be there.
     if call.is_a(Family.CONVOLUTION, Family.RESHAPE) or _is_made_afterwards(context, side, call.op):
         return None
     theirs = context.trail(*side.other).origin if side.other else None

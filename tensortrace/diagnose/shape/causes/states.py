@@ -8,7 +8,6 @@ from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
 from tensortrace.diagnose.engine.origins import own_origin
-from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.shape import edits, state_edits
 from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import size_fact
@@ -43,11 +42,10 @@ def recurrent_state_size(context: Context, side: Side) -> Candidate | None:
     is_doubled = (
         side.axis == 0 and side.wanted == 2 * side.value and context.failure.layer.get("bidirectional")
     )
+    if not is_doubled and not context.can_tell(lambda program: edits.is_number(program, op, side.axis)):
+        return None  # A size that is worked out may be right, and the layer built with other options.
     writer = edits.size_written(op, side.axis, "2 * {}" if is_doubled else str(side.wanted))
-    # The state may be the one that is right, and the layer built with other options than were meant.
-    is_plain = is_doubled or context.can_tell(lambda program: edits.is_number(program, op, side.axis))
-    effect = made_with(context, op, side.axis, side.wanted)
-    return found.proposing(effect, writer, assumes=[shown_by(is_plain, "the layer is built as meant")])
+    return found.proposing(made_with(context, op, side.axis, side.wanted), writer)
 
 
 @cause("shape/one-direction-taken", Level.CERTAIN, "size")

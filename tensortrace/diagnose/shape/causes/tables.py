@@ -97,10 +97,19 @@ def table_for_other_size(context: Context, side: Side) -> Candidate | None:
     op, slot = own_origin(context, side.trail), context.slot_on(side.trail)
     if op is None or slot is None or side.other is None or builds_layer(op) or is_built_by_library(op):
         return None
-    if context.meaning(side.other) is Meaning.FEATURES:
-        return None  # A layer's width is as freely chosen as the table's.
-    is_computed_with = any(op.name in families.MATRIX_PRODUCTS | families.LAYERS for op, _ in side.trail.hops)
-    if context.call.name == "load_state_dict" or size_history.made_by(side.trail).sources or is_computed_with:
+    if op.site.module_type:
+        return None  # It was made while the model ran, for that call's data.
+    theirs = context.trail(*side.other).origin
+    if context.meaning(side.other) in (Meaning.FEATURES, Meaning.BATCH) or (theirs and builds_layer(theirs)):
+        return None  # A layer's width is as freely chosen as the table's, and no table is made for a batch.
+    if context.call.is_a(Family.MATRIX_PRODUCT) or context.call.name == "load_state_dict":
+        return None
+    # One that was computed with or turned on the way may have gone wrong there.
+    is_worked_on = any(
+        op.name in families.MATRIX_PRODUCTS | families.LAYERS | families.TRANSPOSES
+        for op, _ in side.trail.hops
+    )
+    if size_history.made_by(side.trail).sources or is_worked_on:
         return None
     return size_fact(context, side.trail).fixed_by(
         f"make it with size {side.wanted}, if the data is meant to have that size."

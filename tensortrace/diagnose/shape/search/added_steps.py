@@ -14,10 +14,11 @@ from tensortrace.diagnose.engine.callers import is_built_by_library, is_in_pipel
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Added, Effect, parts_of
 from tensortrace.diagnose.engine.operand_names import receiver
-from tensortrace.diagnose.engine.proposals import Proposal, meant
+from tensortrace.diagnose.engine.proposals import Assumption, Proposal, meant
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.diagnose.shape import edits
+from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.diagnose.shape.search.handovers import (
     Handover,
     Passing,
@@ -30,10 +31,11 @@ from tensortrace.diagnose.shape.search.options import Kind, Option, Prior
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.description import Family, Role
+from tensortrace.lineage.operators.catalogue.products import factors_of
+from tensortrace.lineage.operators.description import Call, Family, Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Axis
-from tensortrace.lineage.records import Op, Shape, Version
+from tensortrace.lineage.records import Location, Op, Shape, Version
 from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -53,9 +55,12 @@ class Guess(NamedTuple):
 def options_for(context: Context, stretch: Stretch, fits: Callable[[Kind, Effect], bool]) -> Iterator[Option]:
     """For each step that helps at all, an option for each place."""
     tensor, reader = stretch[0]
+    # A line that has served other tensors may fit them as it is, and then only its caller can be changed.
+    callers = [each.line for each in passings(context, stretch[0])] if context.same_code(reader) else []
     for guess in _guesses(context, stretch) if len(tensor.shape) <= _MOST_DIMENSIONS else ():
         assert guess.step.added is not None
-        if fits(guess.kind, guess.step.effect(tensor, reader)):
+        effects = (guess.step.effect(tensor, reader), *(guess.step.effect(tensor, caller=c) for c in callers))
+        if any(fits(guess.kind, effect) for effect in effects):
             # A step inside a function also meets what its other callers pass, which may be right already.
             is_safe_inside = guess.step.added.name in _SAME_TWICE
             places = sorted(
@@ -126,7 +131,13 @@ def _selections(context: Context, tensor: Version) -> Iterator[Guess]:
         yield Guess(
             Kind.SELECTED, steps.indexing(-1), "the last entry of the state is enough", not is_one_way
         )
+    # The program has its own use for axes that it goes on to reshape.
+    is_reshaped = any(
+        op.id > tensor.op and op.name in families.RESHAPES for op in context.window.ancestors.values()
+    )
     if meanings[-2:] == [Meaning.SPACE] * 2 and tensor.shape[-2:] != (1, 1):
+        if is_reshaped and not context.call.is_a(Family.LAYER):
+            return
         sides = len(meanings) - 2, len(meanings) - 1
         yield Guess(Kind.SELECTED, steps.calling("mean", sides), "one result for each picture is meant", True)
     elif len(meanings) == 3 and Meaning.STEPS in meanings[:2] and 1 not in tensor.shape[1:2]:
@@ -136,10 +147,8 @@ def _selections(context: Context, tensor: Version) -> Iterator[Guess]:
             yield Guess(
                 Kind.SELECTED, steps.indexing(*before, -1), "the last step stands for the sequence", True
             )
-        elif any(
-            op.id > tensor.op and op.name in families.RESHAPES for op in context.window.ancestors.values()
-        ):
-            return  # That these are steps is a guess, and the program has its own use for them.
+        elif is_reshaped:
+            return
         else:
             yield Guess(
                 Kind.SELECTED, steps.indexing(*before, 0), "the first position is a class token", True
@@ -172,6 +181,7 @@ def _places(context: Context, stretch: Stretch) -> Iterator[_Place]:
 
 def _option(context: Context, guess: Guess, place: _Place) -> Option:
     (tensor, reader), step = place.handover, guess.step
+    line: Location | None
     if passing := place.passing:
         effect, line = step.effect(tensor, caller=passing.line), passing.line
         advice = f"add {step.text} to what is passed to {passing.call.at(passing.call.node.func).text}"
@@ -192,25 +202,38 @@ def _option(context: Context, guess: Guess, place: _Place) -> Option:
             if name
             else f"add {step.text} to the tensor"
         )
-    effects, writers = list(parts_of(effect)), [writer]
+    writers, assumes = [writer], list(_assumptions(context, guess, place.handover))
     if guess.kind is Kind.REORDERED and call_of(reader).is_a(Family.NORM) and reader.id == context.op.id:
-        # What follows a normalisation was written for the layout that it was given.
+        assumes.append(code_to_come.result_keeps_its_layout(call_of(reader)))
         back = _undoing(step)
         is_here = not (place.passing or place.maker) and "Sequential.forward" not in reader.site.via
         writers = [writer, append(reader, back.text)] if is_here else []
         advice += f", and add {back.text} to the result"
-    assumes = (meant(guess.reading),) if guess.is_design else ()
-    if guess.kind is Kind.UNSQUEEZED and _may_be_labels(context, tensor):
-        assumes = (meant("its one value a row is meant for every column"),)
     return Option(
         guess.kind,
         reader,
         tensor,
         advice,
         line,
-        Proposal(tuple(effects), tuple(writers), assumes, guess.reading),
+        Proposal(effect, tuple(writers), tuple(assumes), guess.reading),
         _prior(context, guess, place.handover),
     )
+
+
+def _assumptions(context: Context, guess: Guess, handover: Handover) -> Iterator[Assumption]:
+    if guess.is_design:
+        yield meant(guess.reading)
+    if guess.kind is Kind.UNSQUEEZED and _may_be_labels(context, handover.tensor):
+        yield meant("its one value a row is meant for every column")
+    last = call_of(context.window.last)
+    batch_first = code_to_come.batch_first_of(context, last)
+    if guess.kind is Kind.REORDERED and batch_first is not None and _is_sequence(handover.tensor, last):
+        yield code_to_come.result_is_read_with(batch_first=batch_first)
+
+
+def _is_sequence(tensor: Version, call: Call) -> bool:
+    """Whether its batch and steps are in the order of those that the call was given."""
+    return tensor.shape[:2] == call.tensors[0].shape[:2] and tensor.meta.dtype != "bool"
 
 
 def _may_be_labels(context: Context, tensor: Version) -> bool:
@@ -236,7 +259,8 @@ def _prior(context: Context, guess: Guess, handover: Handover) -> Prior:
         is_mask = tensor.meta.dtype == "bool" or call_of(reader).role_of(tensor) is Role.ATTENTION_MASK
         # With data that was padded sequence first, it is the mask that is out of step.
         is_padded = any(op.name == "pad_sequence" for op, _ in context.trail(tensor, 0).hops)
-        is_likely = (is_mask and is_padded) or _is_way_back(context, tensor, guess.step)
+        is_factor = call_of(reader).is_a(Family.MATRIX_PRODUCT) and tensor == factors_of(call_of(reader))[1]
+        is_likely = is_factor or (is_mask and is_padded) or _is_way_back(context, tensor, guess.step)
         return Prior.LIKELY if is_likely else Prior.PLAIN
     if guess.kind is Kind.SELECTED:  # Inside the model, it serves all who call that.
         return Prior.PLAIN if reader.name in families.LAYERS else Prior.UNLIKELY

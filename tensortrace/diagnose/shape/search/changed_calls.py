@@ -12,13 +12,21 @@ from tensortrace.diagnose.edits.repairs import Writer, keyword, rename
 from tensortrace.diagnose.engine import naming, steps
 from tensortrace.diagnose.engine.callers import is_built_by_library
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Added, Effect, Instead, NewArguments, Relayout, Relisted
+from tensortrace.diagnose.engine.effects import (
+    Added,
+    Effect,
+    Instead,
+    NewArguments,
+    Relayout,
+    Relisted,
+    Reshaping,
+)
 from tensortrace.diagnose.engine.proposals import Proposal, meant, shown_by
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.replay import size_parameter
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.diagnose.shape import edits
-from tensortrace.diagnose.shape.search import added_steps
+from tensortrace.diagnose.shape.search import added_steps, code_to_come
 from tensortrace.diagnose.shape.search.options import Kind, Option, Prior, is_users_call
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.size_reads import Borrowed, frame_of
@@ -270,7 +278,8 @@ def _is_window(op: Op) -> bool:
 
 
 def _other_product(context: Context, call: Call) -> Iterator[Option]:
-    if call.name in ("mm", "bmm") and call.op.id == context.op.id and len(call.input.shape) > 2:
+    is_failing = call.op.id == context.op.id and "mat2" not in call.op.kwargs  # matmul has no such keyword.
+    if call.name in ("mm", "bmm") and is_failing and len(call.input.shape) > 2:
         advice = "use matmul, which multiplies each matrix of a batch"
         effect = NewArguments(call.op, name="matmul")
         yield _option(
@@ -279,13 +288,13 @@ def _other_product(context: Context, call: Call) -> Iterator[Option]:
 
 
 def _batch_first(context: Context, call: Call) -> Iterator[Option]:
-    op, effect = call.op, None
-    is_attention = call.name == "multi_head_attention_forward" and len(call.query.shape) == 3
-    is_first = context.failure.layer.get("batch_first") if is_attention else call.get("batch_first")
-    if is_first is None or not (call.is_a(Family.RECURRENT) or call.name == "pad_sequence" or is_attention):
+    op, is_first = call.op, code_to_come.batch_first_of(context, call)
+    if is_first is None:
         return
-    effect = NewArguments(op, {"batch_first": not is_first})
-    if is_attention:  # The layer transposes what it is given, and its operator has no such option.
+    effect: Reshaping = NewArguments(op, {"batch_first": not is_first})
+    if (
+        call.name == "multi_head_attention_forward"
+    ):  # The layer transposes what it is given, and its operator has no such option.
         tensors = tuple(dict.fromkeys((call.query, call.key, call.value)))
         effect = Relayout(tensors, Added("transpose", (0, 1)), op)
     weights = call.in_role(Role.WEIGHT)
@@ -299,13 +308,15 @@ def _batch_first(context: Context, call: Call) -> Iterator[Option]:
     is_prepared = any(call_of(step).is_a(Family.TRANSPOSE) or step.name == "pad_sequence" for step, _ in way)
     reading = f"the {'steps come' if is_first else 'batch comes'} first"
     line = built.site.location if built and built.role == "operator" else op.site.location
+    has_result = op.id != context.window.last.id
+    assumes = () if has_result else (code_to_come.result_is_read_with(batch_first=not is_first),)
     yield Option(
         Kind.BATCH_FIRST,
         op,
         None,
         f"pass batch_first={not is_first}",
         line,
-        Proposal(effect, writers, reading=reading),
+        Proposal(effect, writers, assumes, reading),
         prior=Prior.UNLIKELY if is_first or is_prepared else Prior.PLAIN,
     )
 

@@ -46,7 +46,9 @@ def code_at(program: Program, context: Context, handover: Handover) -> list[Code
     """Where the reader's line names the tensor."""
     there = context if handover.reader.id == context.op.id else Context(context.history, handover.reader)
     required(not there.is_written_to(handover.tensor) or not handover.reader.site.discarded)
-    required(handover.reader.name != "check" or handover.reader.site.module_type and handover.reader.site.via)
+    required(
+        handover.reader.name != "check" or (handover.reader.site.module_type and handover.reader.site.via)
+    )
     return operand_code(program, there, handover.tensor)
 
 

@@ -13,7 +13,8 @@ from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.diagnose.engine.effects import Substitute
-from tensortrace.diagnose.engine.later_readers import holders, later_reader
+from tensortrace.diagnose.engine.holders import holders
+from tensortrace.diagnose.engine.later_readers import later_reader
 from tensortrace.diagnose.engine.proposals import Proposal
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.shape.search.handovers import (
@@ -33,6 +34,7 @@ from tensortrace.syntax.files import Change, NoEdit
 from tensortrace.syntax.program import Program
 
 _MOST_OTHERS = 12
+_NEARBY = 20
 
 
 def options_for(context: Context, stretch: Stretch) -> Iterator[Option]:
@@ -64,12 +66,15 @@ def _swapped_here(context: Context, handover: Handover) -> Iterator[Option]:
         return
     operands = list(dict.fromkeys(data_of(reader)))
     for other in operands[operands.index(tensor) + 1 :] if tensor in operands else ():
-        codes = read_source(
-            context, lambda program: [code_at(program, context, Handover(t, reader)) for t in (tensor, other)]
-        )  # noqa: B023
-        if codes and len(codes[0]) == len(codes[1]) == 1 and _suit_their_places(reader, tensor, other):
+        one, two = (_written_once(context, Handover(each, reader)) for each in (tensor, other))
+        if one and two and _suit_their_places(reader, tensor, other):
             effect = Substitute({tensor: other, other: tensor}, reader)
-            yield _swap(reader, reader.site.location, effect, codes[0][0], codes[1][0])
+            yield _swap(reader, reader.site.location, effect, one, two)
+
+
+def _written_once(context: Context, handover: Handover) -> Code | None:
+    codes = read_source(context, lambda program: code_at(program, context, handover))
+    return codes[0] if codes and len(codes) == 1 else None
 
 
 def _suit_their_places(reader: Op, first: Version, second: Version) -> bool:
@@ -127,6 +132,7 @@ def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
                 or window.readers(other)
                 or window.measurers(other)
                 or not is_alike
+                or _is_made_from_the_prediction(context, handover, other)
             ):
                 continue
             for line, caller, argument in places:
@@ -144,6 +150,14 @@ def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
                         line,
                         proposal,
                     )
+
+
+def _is_made_from_the_prediction(context: Context, handover: Handover, other: Version) -> bool:
+    """That is no target for a loss."""
+    call = call_of(handover.reader)
+    if handover.tensor not in call.in_role(Role.TARGET, Role.CLASSES):
+        return False
+    return call.input.op in context.history.ancestors([other.op], _NEARBY)
 
 
 def _renaming(use: Code, name: str) -> Writer:

@@ -76,7 +76,7 @@ def _outweighs(
     is_guess = option.kind is Kind.SELECTED and not has_targets
     if option.kind is Kind.OTHER_TENSOR or is_guess or not ruling.is_confirmed:
         return account.level <= Level.FACT and (
-            ruling.is_confirmed or not (option.kind in _MIX_UPS or ruling.rank[-1])
+            ruling.is_confirmed or not (option.kind in _MIX_UPS or ruling.disturbs)
         )
     return account.level < Level.LIKELY or not any(each.is_confirmed for each in theirs)
 

@@ -92,8 +92,8 @@ def _same_count(call: Call) -> Clash | None:
         return None
     axes = [Trait(tensor, n) for n in range(len(tensor.shape))]
     unmentioned = [axis for axis in axes if axis.value not in asked and axis.value != 1] or axes
-    demand = f"{'a multiple of ' * (-1 in asked)}{fixed} elements for the shape {tuple(asked)}"
-    got = " x ".join(map(str, tensor.shape)) + f" = {count}" * (len(axes) > 1)
+    demand = f"{'a multiple of ' if -1 in asked else ''}{fixed} elements for the shape {tuple(asked)}"
+    got = " x ".join(map(str, tensor.shape)) + (f" = {count}" if len(axes) > 1 else "")
     return Clash(unmentioned[-1], None, None, demand, got, "count")
 
 

@@ -14,6 +14,7 @@ from tensortrace.lineage.operators.rules import (
     same_shape,
 )
 from tensortrace.lineage.operators.traits import Trait
+from tensortrace.support.words import counted
 
 _TARGET = {"target": Role.TARGET}
 
@@ -38,7 +39,7 @@ def _classified(call: Call) -> Clash | None:
     if len(target.shape) != ndim - 1:
         is_target = len(target.shape) >= ndim or not target.shape
         odd, wanted = (target, ndim - 1) if is_target else (scores, len(target.shape) + 1)
-        demand = f"{'labels' if is_target else 'scores'} with {wanted} dimension{'s' * (wanted != 1)}"
+        demand = f"{'labels' if is_target else 'scores'} with {counted(wanted, 'dimension')}"
         return Clash(Trait(odd, "ndim"), None, wanted, demand)
     return first_of(equal(scores, n + 1, target, n) for n in range(1, len(target.shape)))
 

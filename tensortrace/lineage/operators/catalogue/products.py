@@ -29,7 +29,7 @@ def _describe_product(name: str, left: str, right: str, ndims: tuple[int, int] |
 
     def axes(call: Call, result: Version, dimension: int) -> Derivation:
         first, second = factors_of(call)
-        tail = [(first, -2)] * (len(first.shape) > 1) + [(second, -1)] * (len(second.shape) > 1)
+        tail = [(factor, n) for factor, n in ((first, -2), (second, -1)) if len(factor.shape) > 1]
         from_end = dimension - len(result.shape)
         if -from_end <= len(tail):
             return taken_from(*tail[from_end], result, dimension)
