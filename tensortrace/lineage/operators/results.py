@@ -16,6 +16,7 @@ from tensortrace.lineage.records import Op, Shape, Slice, Version
 
 Sizes = list[int]
 Rule = Callable[[Call], list[Sizes]]
+_SIDES_BY_MODE = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,)}
 
 
 class Misfit(Exception):
@@ -32,7 +33,7 @@ def results_of(call: Call, recorded: Op) -> list[Shape] | None:
         shapes = rule(call) if rule else _as_its_operands(call, recorded)
     except UNKNOWN_FORM:
         return None
-    if len(shapes) == 1 and not call.is_a(Family.SPLIT):
+    if len(shapes) == 1 and rule not in (_split, _unbound):
         shapes *= max(len(recorded.outputs), 1)  # max gives its values and their indices alike.
     return [tuple(shape) for shape in shapes]
 
@@ -56,25 +57,25 @@ def _require_dimensions(call: Call) -> None:
 
 def _as_its_operands(call: Call, recorded: Op) -> list[Sizes]:
     """An operator with no rule keeps any shape if it kept one, and was told no size."""
-    shapes = {tensor.shape for tensor in (*recorded.inputs, *recorded.outputs) if tensor.shape}
+    given = {tensor.shape for tensor in recorded.inputs if tensor.shape}
     is_told_sizes = any(
         type(value) in (int, tuple) and name not in ("dim", "diagonal", "_stacklevel", "memory_format")
         for name, value in call.arguments.items()
     )
-    if (
-        len(shapes) > 1
-        or is_told_sizes
-        or not all(output.shape for output in recorded.outputs or [call.input])
-    ):
+    if is_told_sizes or len(given) != 1 or any(result.shape not in given for result in recorded.outputs):
         raise ValueError("no rule")
-    if not recorded.outputs and "dim" not in call.arguments:
+    if call.is_a(Family.FILTER) or not (recorded.outputs or "dim" in call.arguments):
         raise ValueError("no rule")
-    return _broadcast(call)
+    # Operands that no longer agree may be broadcast, or refused, or one may pick from the other.
+    (shape,) = {tensor.shape for tensor in call.tensors if tensor.shape} or {()}
+    return [integers(shape)]
 
 
 def _broadcast_shapes(*shapes: Sequence[int]) -> Sizes:
     columns = zip_longest(*(reversed(shape) for shape in shapes), fillvalue=1)
-    return [next((size for size in column if size != 1), 1) for column in columns][::-1]
+    sizes = [set(column) - {1} or {1} for column in columns]
+    _require(all(len(each) == 1 for each in sizes))
+    return [each.pop() for each in reversed(sizes)]
 
 
 def _broadcast(call: Call) -> list[Sizes]:
@@ -161,6 +162,11 @@ def _repeated(call: Call) -> list[Sizes]:
     return [[a * b for a, b in zip_longest(counts[::-1], shape[::-1], fillvalue=1)][::-1]]
 
 
+def _interleaved(call: Call) -> list[Sizes]:
+    shape, (count,) = _sizes(call.input), integers(call.repeats)
+    return [_with(shape, call.dim, shape[call.dim] * count)]
+
+
 def _joined(call: Call) -> list[Sizes]:
     parts = [_sizes(part) for part in call.tensors if part.shape != (0,)]
     along = joined_axis(call, len(parts[0]))
@@ -175,6 +181,17 @@ def _split(call: Call) -> list[Sizes]:
     )
     _require(sum(pieces) == shape[along])
     return [_with(shape, along, piece) for piece in pieces]
+
+
+def _unbound(call: Call) -> list[Sizes]:
+    shape = _sizes(call.input)
+    return [_without(shape, [call.dim]) for _ in range(shape[call.dim])]
+
+
+def _selected(call: Call) -> list[Sizes]:
+    shape = _sizes(call.input)
+    _require(not isinstance(call.index, int) or -shape[call.dim] <= call.index < shape[call.dim])
+    return [_without(shape, [call.dim])]
 
 
 def _indexed(call: Call) -> list[Sizes]:
@@ -201,7 +218,16 @@ def _assigned(call: Call) -> list[Sizes]:
 def _multiplied(call: Call) -> list[Sizes]:
     first, second = map(_sizes, factors_of(call))
     _require(first and second)
-    return [[*_broadcast_shapes(first[:-2], second[:-2]), *first[-2:-1], *second[1:][-1:]]]
+    shape = [*_broadcast_shapes(first[:-2], second[:-2]), *first[-2:-1], *second[1:][-1:]]
+    if "beta" in call.arguments:  # The product is added to the input.
+        _require(_broadcast_shapes(shape, _sizes(call.input)) == shape)
+    return [shape]
+
+
+def _bilinear(call: Call) -> list[Sizes]:
+    rows = _sizes(call.input1)[:-1]
+    _require(rows == _sizes(call.input2)[:-1])
+    return [[*rows, _sizes(call.weight)[0]]]
 
 
 def _summed(call: Call) -> list[Sizes]:
@@ -210,6 +236,13 @@ def _summed(call: Call) -> list[Sizes]:
     for tensor, labels in zip(call.tensors, inputs, strict=True):
         sizes |= {label: size for label, size in zip(labels, _sizes(tensor), strict=True) if size != 1}
     return [[sizes[label] for label in output]]
+
+
+def _attended(call: Call) -> list[Sizes]:
+    query, key, value = map(_sizes, (call.query, call.key, call.value))
+    if call.get("enable_gqa"):  # Several heads of queries share one of keys.
+        key[-3] = value[-3] = 1
+    return [[*_broadcast_shapes(query[:-2], key[:-2], value[:-2]), query[-2], value[-1]]]
 
 
 def _slid(call: Call, window: Sizes, stride: Sizes) -> Sizes:
@@ -224,6 +257,7 @@ def _slid(call: Call, window: Sizes, stride: Sizes) -> Sizes:
         return [(sides[n] - 1) * stride[n] + reach[n] + extra[n] for n in range(count)]
     if call.get("ceil_mode"):
         raise ValueError("no rule")
+    _require(all(sides[n] >= reach[n] for n in range(count)))
     return [(sides[n] - reach[n]) // stride[n] + 1 for n in range(count)]
 
 
@@ -246,7 +280,8 @@ def _pooled(call: Call) -> list[Sizes]:
 
 def _padded(call: Call) -> list[Sizes]:
     shape, amounts = _sizes(call.input), integers(call.pad)
-    _require(len(amounts) <= 2 * len(shape))
+    untouched = len(shape) - len(amounts) // 2
+    _require(untouched >= 0 if call.get("mode", "constant") == "constant" else untouched in (1, 2))
     for n, amount in enumerate(amounts):
         shape[-1 - n // 2] += amount
     return [shape]
@@ -255,8 +290,11 @@ def _padded(call: Call) -> list[Sizes]:
 def _interpolated(call: Call) -> list[Sizes]:
     """A record does not keep a scale factor's value, so only a size can be followed."""
     shape = _sizes(call.input)
-    _require(len(shape) > 2)
-    return [[*shape[:2], *(integers(call.size) * len(shape))[: len(shape) - 2]]]
+    count = len(shape) - 2
+    _require(count in _SIDES_BY_MODE.get(call.get("mode"), (1, 2, 3)))
+    sides = integers(call.size) * (count if isinstance(call.size, int) else 1)
+    _require(len(sides) == count)
+    return [[*shape[:2], *sides]]
 
 
 def _recurred(call: Call) -> list[Sizes]:
@@ -296,13 +334,11 @@ _BY_NAME: dict[str, Rule] = {
     "squeeze": _squeezed,
     "unsqueeze": lambda call: [_inserted(_sizes(call.input), call.dim, 1)],
     "repeat": _repeated,
-    "repeat_interleave": lambda call: [
-        _with(_sizes(call.input), call.dim, _sizes(call.input)[call.dim] * call.repeats)
-    ],
+    "repeat_interleave": _interleaved,
     "cat": _joined,
     "stack": lambda call: [_inserted(_sizes(call.tensors[0]), call.dim, len(call.tensors))],
-    "select": lambda call: [_without(_sizes(call.input), [call.dim])],
-    "unbind": lambda call: [_without(_sizes(call.input), [call.dim])] * call.input.shape[call.dim],
+    "select": _selected,
+    "unbind": _unbound,
     "getitem": _indexed,
     "setitem": _assigned,
     "gather": lambda call: [_sizes(call.index)],
@@ -310,11 +346,11 @@ _BY_NAME: dict[str, Rule] = {
     "multinomial": lambda call: [_with(_sizes(call.input), -1, call.num_samples)],
     "einsum": _summed,
     "linear": lambda call: [[*_sizes(call.input)[:-1], *_sizes(call.weight)[:-1]]],
-    "bilinear": lambda call: [[*_sizes(call.input1)[:-1], _sizes(call.weight)[0]]],
+    "bilinear": _bilinear,
     "embedding": lambda call: [[*_sizes(call.in_role(Role.INDEX)[0]), _sizes(call.weight)[1]]],
     "interpolate": _interpolated,
     "grid_sample": lambda call: [[*_sizes(call.input)[:2], *_sizes(call.grid)[1:-1]]],
-    "scaled_dot_product_attention": lambda call: [_with(_sizes(call.query), -1, _sizes(call.value)[-1])],
+    "scaled_dot_product_attention": _attended,
     "pad": _padded,
     "pad_sequence": _padded_sequences,
 }
