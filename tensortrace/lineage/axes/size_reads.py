@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
+from itertools import combinations, product
 from typing import NamedTuple
 
 from tensortrace.lineage.graph import tensor_name
 from tensortrace.lineage.operators.traits import Axis, Trait
-from tensortrace.lineage.records import Location, Op, Site, SizeRead, Version
+from tensortrace.lineage.records import Location, Op, Shape, Site, SizeRead, Version
 from tensortrace.lineage.written import parsed_expression, written_arguments
 
 _NEARBY = 150
+_MOST_VARIABLES = 6
 
 
 class Borrowed(NamedTuple):
@@ -70,17 +72,10 @@ class Names:
         return next((t for t, known in self.around(op) if known == name and t.op < op.id), None)
 
     def borrowed(self, op: Op, sizes: tuple[int | None, ...]) -> dict[int, Borrowed]:
-        """For the sizes that a call asked for, by their places. Reads are recorded in the order of those."""
+        """For the sizes that a call asked for, by their places."""
         reads = list(self._reads(op, len(sizes)))
-        written, found = _written_sizes(op, len(sizes)), {}
-        for place, size in enumerate(sizes):
-            fitting = [each for each in reads if each.axis.size == size]
-            whole = [each for each in fitting if each.read.dimension is None]
-            fitting = [each for each in fitting if each not in whole or _from_end(each) == place - len(sizes)]
-            if fitting and not isinstance(written[place], ast.Constant):
-                # One read may serve twice, as in ``ones(steps, steps)``.
-                found[place] = next((each for each in fitting if each not in found.values()), fitting[0])
-        return found
+        written = _written_sizes(op, len(sizes))
+        return _by_place(written, sizes, reads) if written else _by_size(sizes, reads)
 
     def _reads(self, op: Op, count: int) -> Iterator[Borrowed]:
         for read in op.site.sizes if not op.site.via else ():
@@ -91,13 +86,66 @@ class Names:
                     yield Borrowed(read, Axis(tensor, number % ndim))
 
 
+def _by_place(written: list[ast.expr], sizes: Shape, reads: list[Borrowed]) -> dict[int, Borrowed]:
+    """A size is read where it stands, or is a variable that holds a read. An equal size alone is neither."""
+    texts = [ast.unparse(node) for node in written]
+    reads = [each for each in reads if each.read.dimension is not None]
+    meant = {text: each for each in reads for text in _spellings(each.read) if text in texts}
+    variables = {
+        node.id: size for node, size in zip(written, sizes, strict=True) if isinstance(node, ast.Name)
+    }
+    held = [each for each in reads if each not in meant.values()]
+    meant |= _held_by(variables, held)
+    return {
+        n: meant[text] for n, text in enumerate(texts) if text in meant and meant[text].axis.size == sizes[n]
+    }
+
+
+def _spellings(read: SizeRead) -> tuple[str, ...]:
+    name, dimension = read
+    return f"{name}.size({dimension})", f"{name}.shape[{dimension}]", *([] if dimension else [f"len({name})"])
+
+
+def _held_by(variables: Mapping[str, int | None], reads: list[Borrowed]) -> dict[str, Borrowed]:
+    """The records keep the reads in order, but not their variables. One that two could hold is left out."""
+    names = list(variables)[:_MOST_VARIABLES]
+    for count in range(min(len(names), len(reads)), 0, -1):
+        pairings = [
+            set(zip(holders, held, strict=True))
+            for holders, held in product(combinations(names, count), combinations(reads, count))
+            if all(variables[name] == each.axis.size for name, each in zip(holders, held, strict=True))
+        ]
+        if pairings:
+            return dict(set.intersection(*pairings))
+    return {}
+
+
+def _by_size(sizes: Shape, reads: list[Borrowed]) -> dict[int, Borrowed]:
+    """For a call that does not list its sizes, as ``zeros(x.shape)`` and ``eye(n)`` do not."""
+    found: dict[int, Borrowed] = {}
+    for place, size in enumerate(sizes):
+        fitting = [
+            each
+            for each in reads
+            if each.axis.size == size
+            and (each.read.dimension is not None or _from_end(each) == place - len(sizes))
+        ]
+        if fitting:
+            found[place] = next((each for each in fitting if each not in found.values()), fitting[0])
+    return found
+
+
 def _from_end(borrowed: Borrowed) -> int:
     return borrowed.axis.number - len(borrowed.axis.tensor.shape)
 
 
-def _written_sizes(op: Op, count: int) -> list[ast.expr | None]:
+def _written_sizes(op: Op, count: int) -> list[ast.expr]:
     """The expression for each size, if the call lists them."""
     node = parsed_expression(op.site.expression)
-    given = node.args if isinstance(node, ast.Call) else []
-    listed = next((each.elts for each in given if isinstance(each, ast.Tuple | ast.List)), given)
-    return list(listed) if len(listed) == count else [None] * count
+    if not isinstance(node, ast.Call):
+        return []
+    given = (*node.args, *(keyword.value for keyword in node.keywords))
+    listed = next((each.elts for each in given if isinstance(each, ast.Tuple | ast.List)), node.args)
+    is_whole = count == 1 and any(read.dimension is None for read in op.site.sizes)
+    is_listed = len(listed) == count and not any(isinstance(each, ast.Starred) for each in listed)
+    return listed if is_listed and not is_whole else []

@@ -20,7 +20,7 @@ _MOST_RECENT = 400
 
 
 class Window:
-    """It holds what led to ``last``, and what ran shortly before it. Its size is bounded, and so is its cost."""
+    """What led to ``last``, and what ran shortly before it. Its size is bounded, and so is its cost."""
 
     def __init__(self, ops: Mapping[int, Op], last: Op, names: Names) -> None:
         self.last, self._names = last, names
