@@ -438,3 +438,32 @@ def test_either_of_two_layers_may_have_the_wrong_width(edits_of):
     """)
     assert not sure(edits)
     assert {edit.new.strip() for edit in edits} == {"nn.Linear(3, 32),", "nn.Linear(16, 2),"}
+
+
+def test_double_in_forward_may_be_meant(edits_of):
+    edits = edits_of("""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.out = nn.Linear(4, 1)
+            def forward(self, x):
+                return self.out(x.double())
+        Net()(torch.ones(3, 4))
+    """)
+    assert edits and not sure(edits)
+
+
+@pytest.mark.parametrize(("then", "is_sure"), [("layer.reset_parameters()", True), ("layer.eval()", False)])
+def test_layers_that_are_frozen_may_be_in_a_plain_list_on_purpose(edits_of, then, is_sure):
+    edits = edits_of(f"""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layers = [nn.Linear(4, 4) for _ in range(2)]
+                for layer in self.layers:
+                    {then}
+            def forward(self, x):
+                return self.layers[0](x)
+        Net().cuda()(torch.ones(3, 4).cuda())
+    """)
+    assert edits and bool(sure(edits)) == is_sure

@@ -130,7 +130,7 @@ def _condition(context: Context, side: Side) -> str:
         (dtype, wanted) == ("float64", "float32")
         and origin
         and origin.site.module_type
-        and asks_for_dtype(origin)
+        and (asks_for_dtype(origin) or origin.name == "double")
     ):
         return "the model is not meant to be float64"
     if "complex" in dtype and "complex" not in wanted:

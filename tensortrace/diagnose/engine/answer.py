@@ -16,6 +16,7 @@ from tensortrace.diagnose.engine.proposals import Choice, Refused
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.findings import Clue, Edit, Finding, Kind, Operand
 from tensortrace.lineage.records import Location, Op
+from tensortrace.support.words import counted
 
 UNPROVED = "unproved"
 """With the kind before it, the code of a finding that has no cause."""
@@ -137,7 +138,7 @@ def _steps(trail: Trail, last: Op) -> tuple[str, ...]:
     left_out = trail.skipped + max(len(names) - _MOST_STEPS, 0)
     if trail.skipped or left_out > 1:
         cut = min(_FIRST_STEPS, max(len(names) - 1, 1))
-        gap = f"(shortened by {naming.counted(left_out, 'step')})"
+        gap = f"(shortened by {counted(left_out, 'step')})"
         names = [*names[:cut], gap, *names[cut:][_FIRST_STEPS - _MOST_STEPS :]]
     return tuple(names)
 

@@ -6,7 +6,6 @@ import re
 
 from tensortrace.lineage.operators.signatures import canonical
 from tensortrace.lineage.records import Op, Site
-from tensortrace.support.words import counted as counted
 
 _LONGEST_EXPRESSION = 36
 _SPOKEN = {

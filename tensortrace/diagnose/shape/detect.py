@@ -19,6 +19,7 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators.description import Clash, Family
 from tensortrace.lineage.operators.table import find_clash
 from tensortrace.lineage.operators.traits import Trait
+from tensortrace.support.words import counted
 
 
 def diagnose_demand(context: Context) -> Finding | None:
@@ -36,11 +37,7 @@ def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) ->
     clash = _with_source_of_size(context, _with_changed_axis(context, clash))
     context.clash = clash
     first, second, place = clash.first, clash.second, naming.place_name(context.op)
-    got = (
-        naming.counted(int(first.value or 0), "dimension")
-        if first.property == "ndim"
-        else f"size {first.value}"
-    )
+    got = counted(int(first.value or 0), "dimension") if first.property == "ndim" else f"size {first.value}"
     if second is None:
         title = f"{place} needs {clash.demand}, and got {clash.got or got}"
         candidates = [explain_shape(context, Side(context.trail(*first), clash.wanted, None, clash))]
@@ -60,7 +57,7 @@ def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) ->
     odd, other, rulings = weighed(context, clash, candidates)
     odd = odd.noting(*other.notes) if other else odd
     if second and clash.wanted and context.call.is_a(Family.CONVOLUTION):
-        odd = odd.noting(f"The layer takes {naming.counted(clash.wanted, 'channel')}.")
+        odd = odd.noting(f"The layer takes {counted(clash.wanted, 'channel')}.")
     rows = [
         row(context, side.tensor, side.tensor == odd.tensor, side.property)
         for side in (first, second)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from itertools import combinations
 
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage.operators.description import Clash, Family
 from tensortrace.lineage.operators.traits import Trait, axis_of
@@ -16,6 +15,7 @@ from tensortrace.lineage.records import (
     Shape,
     Version,
 )
+from tensortrace.support.words import counted
 
 _SHAPE = re.compile(r"[(\[]((?:\d+, ?)+\d*|\d+)[)\]]")
 _AXIS_READ = re.compile(r"\.(?:shape\[|size\()(-?\d+)[])]")
@@ -81,7 +81,7 @@ def _einops(context: Context, tensor: Version) -> Clash | None:
     """Its message also prints the pattern and the whole shape, whose numbers are beside the point."""
     message = context.failure.message if "EinopsError" in context.failure.types else ""
     if wrong := re.search(r"expected (\d+) dims", message):
-        return Clash(Trait(tensor, "ndim"), None, int(wrong[1]), naming.counted(int(wrong[1]), "dimension"))
+        return Clash(Trait(tensor, "ndim"), None, int(wrong[1]), counted(int(wrong[1]), "dimension"))
     sizes = re.search(r"length (\d+) in chunks of (\d+)|mismatch, (\d+) != (\d+)", message)
     got = int(sizes[1] or sizes[3]) if sizes else None
     if sizes is None or got not in tensor.shape:
@@ -102,7 +102,7 @@ def _wrong_ndim(tensors: list[Version], text: str) -> Clash:
     if others and re.search("same (number of )?dimension", text):
         return Clash(Trait(tensor, "ndim"), Trait(others[0], "ndim"))
     wanted = max((number for number in numbers if number != len(tensor.shape)), default=None)
-    demand = naming.counted(wanted, "dimension") if wanted else "another number of dimensions"
+    demand = counted(wanted, "dimension") if wanted else "another number of dimensions"
     return Clash(Trait(tensor, "ndim"), None, wanted, demand)
 
 

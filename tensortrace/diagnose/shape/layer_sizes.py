@@ -114,7 +114,7 @@ def could_give(context: Context, data: Trail, size: int) -> bool:
     built = own_origin(context, data)
     if built is None or not builds_layer(built) or is_built_by_library(built):
         return False
-    effect = giving(context, data, size)
+    effect = giving(data, size)
     return _is_recurrent(built) or (bool(effect.shapes) and would_fit(context, [effect]))
 
 
@@ -164,7 +164,7 @@ def taking(context: Context, side: Side) -> Resize:
     return Resize({each: _with_size(each.shape, axis, size) for each in weights})
 
 
-def giving(context: Context, trail: Trail, size: int) -> Resize:
+def giving(trail: Trail, size: int) -> Resize:
     """The layer at which a trail begins is built to give another size."""
     op = next((op for op, _ in reversed(trail.hops) if op.name in families.LAYERS), None)
     weights = call_of(op).in_role(Role.WEIGHT) if op and op.name not in families.RECURRENT else []

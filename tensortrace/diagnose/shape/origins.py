@@ -24,6 +24,7 @@ from tensortrace.lineage.records import (
     OtherArgument,
     Version,
 )
+from tensortrace.support.words import counted
 
 
 def is_mechanical(op: Op) -> bool:
@@ -202,7 +203,7 @@ def change_note(context: Context, trait: Trait) -> str:
     trail, count = context.trail(*trait), len(context.earlier_calls)
     nouns = ("batch", "batches") if batches.collate_on(trail) or is_batching(trail) else ("call", "calls")
     what = "The number of dimensions" if trait.property == "ndim" else "This size"
-    first = naming.counted(count, *nouns) if count > 1 else nouns[0]
+    first = counted(count, *nouns) if count > 1 else nouns[0]
     return (
         f"{what} was {min(map(str, earlier_values(context, trait)))} in the first {first}, "
         f"and is {trait.value} now."

@@ -35,6 +35,8 @@ _NO_OLD_CHECKPOINT = Assumption(
     lambda context: is_never_called(context.program, "load_state_dict", "load_from_checkpoint") or None,
 )
 
+_FREEZING = ("eval", "load", "load_state_dict", "from_pretrained", "requires_grad", "requires_grad_")
+
 
 @cause("device/optimizer-state-left", Level.CERTAIN)
 def optimizer_state_left(context: Context, side: Side) -> Candidate | None:
@@ -188,10 +190,19 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
     found = Candidate(side.trail, text, op, None if op.role == "preexisting" else location, fix)
     # Teachers may be kept in a plain list on purpose, so that the optimizer does not get them.
     statement = statement_at(context, found.location)
-    calls = {call.called for call in statement.inside(ast.Call)} if statement else set()
-    are_trained = shown_by(calls.isdisjoint({"eval", "load", "from_pretrained"}), "they are to be trained")
+    naming_it = (
+        [each for each in statement.scope.inside(ast.stmt) if _is_about(each, slot.attribute)]
+        if statement
+        else []
+    )
+    words = {word for each in (*naming_it, *filter(None, [statement])) for word in each.words}
+    are_trained = shown_by(words.isdisjoint(_FREEZING), "they are to be trained")
     writer = module_edits.registered_layers(slot, found.location)
     return found.proposing(as_wanted(context, side), writer, assumes=[are_trained])
+
+
+def _is_about(statement: Code, attribute: str) -> bool:
+    return attribute in statement.words and not isinstance(statement.node, ast.FunctionDef)
 
 
 def built_on_cpu(context: Context, side: Side) -> Op | None:

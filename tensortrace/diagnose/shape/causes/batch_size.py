@@ -40,6 +40,7 @@ from tensortrace.lineage.records import (
     Op,
 )
 from tensortrace.lineage.written import written_arguments
+from tensortrace.support.words import counted
 
 _NO_STATE = Argued("A recurrent layer that is given no state starts from zeros, as this one did.")
 _NO_SHORT_BATCH = Argued(
@@ -127,7 +128,7 @@ def fixed_batch_size(context: Context, side: Side) -> Candidate | None:
     text = f"{naming.operation_name(op)} made it for a batch of {side.value}{naming.within(op)}"
     found = candidate_at(side.trail, op, text, f"take that size from the batch, {source}.")
     found = _sized_for_batch(context, side, found, batch, size)
-    return found.noting(f"This batch has {naming.counted(side.wanted, 'sample')}.")
+    return found.noting(f"This batch has {counted(side.wanted, 'sample')}.")
 
 
 def _sized_for_batch(context: Context, side: Side, found: Candidate, batch: Trait, size: str) -> Candidate:
@@ -229,7 +230,7 @@ def state_of_earlier_batch(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(side.trail, op, text, fix).placed_at(
         loader_line(context, side.trail) or op.site.location
     )
-    return found.noting(f"This batch has {naming.counted(side.wanted, 'sample')}.")
+    return found.noting(f"This batch has {counted(side.wanted, 'sample')}.")
 
 
 @cause("shape/batch-of-one", Level.LIKELY, "size")

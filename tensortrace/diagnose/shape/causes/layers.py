@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from tensortrace.diagnose.edits.repairs import written
 from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.assumptions import no_layer_unused
 from tensortrace.diagnose.engine.callers import (
@@ -37,6 +36,7 @@ from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.records import (
     Op,
 )
+from tensortrace.support.words import counted
 from tensortrace.syntax.files import NoEdit
 
 _AS_MEANT = "the layers before it are as meant"
@@ -110,7 +110,7 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     swaps = [each for each in swaps if each.is_so] or [each for each in swaps if each.is_so is None]
     # A line that builds several layers is put right where it is called for this one.
     writers = [layer_edits.sizes_swapped(context, op, each.last.built, each.depth) for each in swaps]
-    ways = sorted(zip(swaps, writers, strict=True), key=lambda way: not written(context.program, way[1:]))
+    ways = sorted(zip(swaps, writers, strict=True), key=lambda way: not context.can_write(way[1]))
     if not ways:
         return replace(found, proposals=(resizing,))
     swap, writer = ways[0]
@@ -265,7 +265,7 @@ def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
     found = candidate_at(side.trail, op, text, f"build it to give {side.wanted}.")
     writer = layer_edits.built_with_outputs(context, op, side.value, side.wanted, taker)
     return found.proposing(
-        layer_sizes.giving(context, side.trail, side.wanted), writer, assumes=assumes, reading=reading
+        layer_sizes.giving(side.trail, side.wanted), writer, assumes=assumes, reading=reading
     )
 
 
@@ -295,7 +295,7 @@ def layer_for_other_input(context: Context, side: Side) -> Candidate | None:
     what = f"{given[0]} x {given[1]}" if len(given) == 2 and len(factors) > 2 else f"{side.wanted} wide"
     reading = f"the input is meant to be {what}"
     if context.call.is_a(Family.CONVOLUTION):
-        reading = f"the input is meant to have {naming.counted(side.wanted, 'channel')}"
+        reading = f"the input is meant to have {counted(side.wanted, 'channel')}"
     is_computed = how == "product" and meaning is Meaning.FEATURES
     return _built_for(context, side, op, [shown_by(is_computed, reading)], reading)
 

@@ -30,6 +30,7 @@ from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.records import (
     Version,
 )
+from tensortrace.support.words import counted
 
 
 def _target(context: Context) -> Version | None:
@@ -67,9 +68,9 @@ def outputs_per_sample(context: Context, side: Side) -> Candidate | None:
         side.trail,
         op,
         text,
-        f"build it with {naming.counted(side.wanted, 'output')}, if the targets are as meant.",
+        f"build it with {counted(side.wanted, 'output')}, if the targets are as meant.",
     ).proposing(
-        layer_sizes.giving(context, side.trail, side.wanted),
+        layer_sizes.giving(side.trail, side.wanted),
         layer_edits.built_with_outputs(context, op, side.value, side.wanted),
         assumes=[meant("the targets are as meant")],
     )

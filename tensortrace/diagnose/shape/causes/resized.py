@@ -30,6 +30,7 @@ from tensortrace.lineage.operators.axes import is_mask
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op
+from tensortrace.support.words import counted
 
 
 def _is_made_afterwards(context: Context, side: Side, op: Op) -> bool:
@@ -209,7 +210,7 @@ def asks_for_more(context: Context, side: Side) -> Candidate | None:
     if side.topic != "entry" or context.op.site.via or size_history.made_by(side.trail).sources:
         return None
     text = (
-        f"This asks for more than the {naming.counted(side.value, 'entry', 'entries')} "
+        f"This asks for more than the {counted(side.value, 'entry', 'entries')} "
         f"that dimension {side.axis} has"
     )
     found = at_failing_line(context, side.trail, text)

@@ -45,7 +45,8 @@ def recurrent_state_size(context: Context, side: Side) -> Candidate | None:
     if not is_doubled and not context.can_tell(lambda program: edits.is_number(program, op, side.axis)):
         return None  # A size that is worked out may be right, and the layer built with other options.
     writer = edits.size_written(op, side.axis, "2 * {}" if is_doubled else str(side.wanted))
-    return found.proposing(made_with(context, op, side.axis, side.wanted), writer)
+    effect = made_with(context, op, side.axis, side.wanted)
+    return found.proposing(effect, writer, reading="the layer is built as meant")
 
 
 @cause("shape/one-direction-taken", Level.CERTAIN, "size")

@@ -168,5 +168,6 @@ def causal_mask_length(context: Context, side: Side) -> Candidate | None:
         writer = edits.mask_length(op, line, size)
         if size and context.can_write(writer):
             found = size_fact(context, side.trail).fixed_by(f"take its length from {size}.", line)
-            return found.proposing(Resize({side.tensor: (side.wanted,) * 2}, context.op), writer)
+            effect = Resize({side.tensor: (side.wanted,) * 2}, context.op)
+            return found.proposing(effect, writer, reading="the layer's input is as meant")
     return None
