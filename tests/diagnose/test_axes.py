@@ -208,3 +208,17 @@ def test_heads_are_their_features_again_only_if_they_are_put_back_first(traced):
     assert ties(layouts, whole, back) == {(0, 0), (1, 1), (2, 2)}
     assert ties(layouts, whole, mixed) == {(0, 0)}
     assert [each.made for each in mixed[1:]] == ["scrambled", "scrambled"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "meaning"), [("heads.flatten(1)", FEATURES), ("heads.transpose(1, 2).flatten(2)", STEPS)]
+)
+def test_steps_merged_with_features_are_features_only_with_all_the_heads(traced, expression, meaning):
+    layouts, dimensions = traced("heads = nn.Embedding(4, 4)(ids).view(4, 4, 2, 2)", expression)
+    assert layouts.meaning(dimensions[-1]) is meaning
+
+
+@pytest.mark.parametrize(("other", "count"), [("cube.transpose(1, 2)", 0), ("cube.permute(1, 2, 0)", 1)])
+def test_a_product_of_stacks_whose_axes_stand_elsewhere_is_a_disagreement(traced, other, count):
+    (layouts,) = traced(f"cube @ {other}")
+    assert len(layouts.disagreements) == count

@@ -17,6 +17,7 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import reshape_groups
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.rules import element_count
+from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Axis, Derivation
 from tensortrace.lineage.records import Op, Version
 
@@ -127,6 +128,10 @@ class Layouts:
             # Samples that are merged with anything are still rows, and features are still features.
             order = (Meaning.BATCH, Meaning.FEATURES, Meaning.HEADS)
             ruling = next((part for meaning in order for part in parts if part.meaning is meaning), None)
+            has_steps = any(part.meaning is Meaning.STEPS for part in parts)
+            if has_steps and ruling and ruling.meaning is not Meaning.BATCH and _lacks_a_piece(dimension):
+                # One head's features at each step are no layer's width.
+                return Known(Meaning.STEPS, Firmness.USUAL)
             if ruling or len(parts) < len(dimension.parts):
                 return ruling or _UNKNOWN
         return max(parts, key=lambda part: part.firmness)
@@ -188,7 +193,11 @@ class Layouts:
 
     def _is_elsewhere(self, op: Op, *axes: Axis) -> bool:
         """Whether an axis is broadcast against another, although its own stands in that tensor too."""
-        for own, other in (axes, axes[::-1]) if op.name in families.BROADCASTING else ():
+        # A matrix product broadcasts all but the last two axes.
+        is_stacked = call_of(op).is_a(Family.MATRIX_PRODUCT) and all(
+            axis.number < len(axis.tensor.shape) - 2 for axis in axes
+        )
+        for own, other in (axes, axes[::-1]) if is_stacked or op.name in families.BROADCASTING else ():
             root = self._root(self.at(own))
             ours, theirs = (
                 [self._root(each) is root for each in self.of(t)[::-1]] for t in (own.tensor, other.tensor)
@@ -234,6 +243,11 @@ class Layouts:
 
 def _new(tensor: Version, number: int) -> Dimension:
     return Dimension(AxisId(*tensor[:2], number), tensor.shape[number])
+
+
+def _lacks_a_piece(product: Dimension) -> bool:
+    pieces = [part for part in product.parts if part.made == "piece"]
+    return any(sum(other.parts == piece.parts for other in pieces) < piece.place[1] for piece in pieces)
 
 
 def _regrouped(factors: list[Dimension], result: Version, after: list[int]) -> Iterator[Dimension]:
