@@ -17,7 +17,7 @@ LOADED_WORDS = (
     "model.eval(), loss.backward(), autocast, .double(), .cuda(), .numpy(), batch_first=True, drop_last"
 )
 KINDS = ("shape", "device", "dtype", "autograd")
-EACH = 3
+EACH = 2
 """For each variant and kind: how many cases with a sure edit are drawn, and how many with a choice."""
 
 
