@@ -467,3 +467,74 @@ def test_layers_that_are_frozen_may_be_in_a_plain_list_on_purpose(edits_of, then
         Net().cuda()(torch.ones(3, 4).cuda())
     """)
     assert edits and bool(sure(edits)) == is_sure
+
+
+RESIDUAL = "conv = nn.Conv2d(4, 4, {})\nx = torch.ones(2, 4, 9, 9)\nx + conv(x)\n"
+
+
+@pytest.mark.parametrize(("window", "is_sure"), [("3", True), ("2", False), ("5, padding=1", False)])
+def test_padding_is_sure_only_if_the_kernel_is_not_in_doubt(edits_of, window, is_sure):
+    edits = edits_of(RESIDUAL.format(window))
+    assert '"same"' in edits[0].new and bool(sure(edits)) == is_sure
+
+
+def test_join_inside_a_model_is_not_moved_to_the_batch(edits_of):
+    edits = edits_of("""
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.down = nn.Conv2d(3, 8, 1)
+                self.out = nn.Conv2d(8, 3, 1)
+            def forward(self, x):
+                x = self.down(x)
+                return self.out(torch.cat((x.relu(), x), 1))
+        Net()(torch.ones(2, 3, 5, 5))
+    """)
+    assert edits and not any("cat" in line for line in sure(edits))
+
+
+def test_labels_are_not_broadcast_against_pictures(edits_of):
+    edits = edits_of("""
+        pictures = torch.rand(6, 3, 4, 4)
+        guesses = nn.Linear(48, 10)(pictures.flatten(1)).argmax(1)
+        guesses.eq(pictures)
+    """)
+    assert not sure(edits)
+
+
+def test_next_layer_vouches_for_a_norm_only_if_they_were_built_in_a_row(edits_of):
+    edits = edits_of("""
+        first = nn.Linear(3, 16)
+        second = nn.Linear(16, 8)
+        first_norm = nn.BatchNorm1d(8)
+        second_norm = nn.BatchNorm1d(8)
+        second_norm(second(first_norm(first(torch.ones(4, 3)))))
+    """)
+    assert edits and not sure(edits)
+
+
+def test_swap_that_may_be_in_a_block_or_in_its_call_is_a_choice(edits_of):
+    edits = edits_of("""
+        class Embed(nn.Module):
+            def __init__(self, channels, width):
+                super().__init__()
+                self.patches = nn.Conv2d(channels, width, 2, 2)
+                self.token = nn.Parameter(torch.zeros(1, 1, width))
+            def forward(self, x):
+                return self.patches(x)
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.embed = Embed(12, 3)
+                self.mix = nn.Conv2d(12, 5, 1)
+            def forward(self, x):
+                return self.mix(self.embed(x))
+        Net()(torch.ones(2, 3, 4, 4))
+    """)
+    assert edits and not sure(edits)
+
+
+def test_view_is_not_made_a_reshape_if_the_next_call_would_fail(edits_of):
+    program = "torch.ones(2, 3, 4).transpose(0, 1).view({}).transpose(1, 2)\n"
+    assert sure(edits_of(program.format("3, 4, 2")))
+    assert not edits_of(program.format("-1"))

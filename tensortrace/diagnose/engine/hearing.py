@@ -71,7 +71,8 @@ class Hearing:
                 recorded and any(0 in each.shape for each in recorded.outputs)
             ):
                 yield f"{op.name} would give an empty tensor"
-            if _mispairs(facts.call) and not (recorded and _mispairs(call_of(recorded))):
+            was_mispaired = recorded and _mispairs(call_of(recorded))
+            if _mispairs(facts.call) and not was_mispaired and not self._has_positions(facts.call):
                 yield f"{op.name} would not pair each element with its own partner"
             if self._is_edited(op) and facts.call.is_a(Family.TRANSPOSE) and op.outputs and self._mirrors(op):
                 yield "it would swap a picture's rows and columns"
@@ -192,6 +193,12 @@ class Hearing:
         alike = (each for each in self.after.disagreements if each.firmness is firmness)
         return [each for each in alike if (each.op.id, each.found, each.expected) not in known]
 
+    def _has_positions(self, call: Call) -> bool:
+        """A range of numbers is made to meet every length, or every frequency."""
+        axes = (each for tensor in call.tensors for each in self.after.of(tensor) if len(tensor.shape) < 3)
+        makers = (self._window.ops.get(each.id.op) for each in axes)
+        return call.is_a(Family.BROADCASTING) and any(op and op.name == "arange" for op in makers)
+
     def _mirrors(self, op: Op) -> bool:
         given, made = (
             [each for each in self.after.of(tensor) if self.after.meaning(each) is Meaning.SPACE]
@@ -251,6 +258,12 @@ class Hearing:
     def _keeps_order(self) -> bool:
         """Whether the elements keep their order: axes of size 1 come or go, or merge, or a size grows."""
         if self._is_rebuilt or any(map(_rearranges, self._replay.effects)):
+            return False
+        # Whoever wrote an unsqueeze for broadcasting knew which axes were to meet.
+        is_undone = any(
+            op.name == "unsqueeze" for op in self._replay.edited.values() if op.id in self._replay.rewritten
+        )
+        if is_undone and self.last.call.is_a(Family.BROADCASTING) and any(self._new_meetings()):
             return False
         if not any(
             facts.call.is_a(Family.RESHAPE) or facts.call.name == "getitem"

@@ -19,7 +19,7 @@ def oddities(
     for facts in edited:
         call = facts.call
         along = [layouts.meaning(layouts.at(axis)) for axis in facts.along]
-        yield call.is_a(Family.JOIN) and Meaning.SPACE in along
+        yield call.is_a(Family.JOIN) and _is_odd_join(layouts, facts)
         # A model treats each sample by itself.
         yield (
             call.is_a(Family.REDUCTION)
@@ -31,10 +31,32 @@ def oddities(
             yield from _odd_moves(layouts, call, changed)
     for facts in changed:
         yield _hides_queries(layouts, facts.call)
+    yield _masks_features(layouts, last)
     if last.call.name == "linear" and last.call.input.shape != failed.input.shape:
         yield 1 in last.call.input.shape[1:-1]
     if last.call.is_a(Family.MATRIX_PRODUCT):
         yield from _odd_products(layouts, last.call, failed)
+
+
+def _is_odd_join(layouts: Layouts, facts: Facts) -> bool:
+    """Pictures are seldom put side by side, and a model adds no samples to its batch."""
+    call = facts.call
+    alike = (tensor for tensor in call.tensors if len(tensor.shape) == len(call.tensors[0].shape))
+    along = {layouts.meaning(layouts.of(tensor)[axis.number]) for tensor in alike for axis in facts.along}
+    is_first = any(axis.number == 0 for axis in facts.along) and along <= {Meaning.BATCH, Meaning.UNKNOWN}
+    return Meaning.SPACE in along or (is_first and bool(call.op.site.module_type))
+
+
+def _masks_features(layouts: Layouts, facts: Facts) -> bool:
+    """A mask is for samples, steps or places, unless it was made from the features."""
+    pairs = (each for pair in facts.meets for each in (pair, pair[::-1]))
+    return any(
+        mask.tensor.meta.dtype == "bool"
+        and mask.size != 1
+        and layouts.meaning(layouts.at(data)) is Meaning.FEATURES
+        and layouts.meaning(layouts.at(mask)) is not Meaning.FEATURES
+        for mask, data in pairs
+    )
 
 
 def _odd_moves(layouts: Layouts, call: Call, changed: Sequence[Facts]) -> Iterator[bool]:

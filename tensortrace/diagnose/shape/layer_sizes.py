@@ -149,9 +149,28 @@ def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
         if last.gives == size and (following or not depth or len(layer.stack) - depth > 2):
             # A layer with the same two sizes may stand beside it, and not after it.
             is_beside = bool(following) and sorted(following[0][1:]) == sorted(layer[1:])
-            takes = following[0].takes if following and not is_beside else None
-            found.append(Swap(depth, last, {layer.takes: True, size: False}.get(takes)))  # type: ignore[arg-type]
+            takes = following[0].takes if following and not is_beside else 0
+            # In a model that joins tensors, the next layer may take more than this one gives.
+            is_joining = any(
+                op.name in families.JOINS and op.site.module_type for op in context.window.ancestors.values()
+            )
+            found.append(
+                Swap(depth, last, {layer.takes: True, size: None if is_joining else False}.get(takes))
+            )
     return found
+
+
+def has_worked_before(context: Context, layer: Layer) -> bool:
+    """Whether its line built an earlier layer with two different sizes, which shows the line to be right."""
+    earlier = (layer_of(op) for op in context.same_code(layer.built) if op.id < layer.built.id)
+    return any(each and each.takes != each.gives for each in earlier)
+
+
+def layer_after_norm(context: Context, giver: Op | None, norm: Layer) -> Layer | None:
+    """The one that follows, if the three were built in a row. Some models build all their norms last."""
+    before = layer_of(giver) if giver and builds_layer(giver) else None
+    is_in_a_row = before is None or (next_layer(context, before) or before).stack == norm.stack
+    return next_layer(context, norm) if is_in_a_row else None
 
 
 def taking(context: Context, side: Side) -> Resize:

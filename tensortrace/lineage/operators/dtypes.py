@@ -65,7 +65,9 @@ def _values(call: Call) -> list[Version]:
 def _wrong_kind(call: Call) -> WrongDtype | None:
     values = _values(call)
     if call.is_a(Family.LOGIC) and call.is_a(Family.WHOLE_NUMBERS):
-        return next((WrongDtype(tensor, "bool") for tensor in values if not is_whole(tensor.meta.dtype)), None)
+        return next(
+            (WrongDtype(tensor, "bool") for tensor in values if not is_whole(tensor.meta.dtype)), None
+        )
     if call.name in ("sub", "neg"):
         return next((WrongDtype(tensor, "float32") for tensor in values if tensor.meta.dtype == "bool"), None)
     is_loss = call.is_a(Family.CLASS_LOSS, Family.SAME_SHAPE_LOSS)

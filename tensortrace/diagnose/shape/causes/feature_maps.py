@@ -27,16 +27,28 @@ from tensortrace.diagnose.shape.origins import (
 )
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
-from tensortrace.lineage.operators.description import Family
+from tensortrace.lineage.operators.description import Call, Family
 from tensortrace.lineage.operators.table import call_of
 
 _NEARBY = 3
+
+_KERNEL_AS_MEANT = "its kernel and stride are as meant"
 
 
 def _as_large_as_other(context: Context, side: Side) -> Resize:
     """Feature maps, once their rows and their columns are both those of the other side."""
     sides = side.other.tensor.shape[2:] if side.other else ()
     return Resize({side.tensor: (*side.tensor.shape[:2], *sides)}, context.op)
+
+
+def _mirrors_a_convolution(context: Context, up: Call) -> bool:
+    """Whether a step on the way down has the same window, which shows that window to be meant."""
+
+    def window(call: Call) -> object:
+        return call.weight.shape[2:], integers(call.get("stride", 1)), integers(call.get("padding", 0))
+
+    down = (op for op in context.window.ancestors.values() if op.name in families.CONVOLUTIONS)
+    return any("transpose" not in op.name and window(call_of(op)) == window(up) for op in down)
 
 
 @cause("shape/upsampling-misses-size", Level.LIKELY, "size")
@@ -81,6 +93,7 @@ def upsampling_misses_size(context: Context, side: Side) -> Candidate | None:
                 found = found.proposing(
                     NewArguments(op, {"output_padding": padding}),
                     keyword(built, "output_padding", padding, 5),
+                    assumes=[shown_by(_mirrors_a_convolution(context, call), _KERNEL_AS_MEANT)],
                 )
             # An odd size on the way down depends on the input, and a fixed padding would suit only this one.
             if right % 2 == 0:
@@ -170,6 +183,10 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
         assumes = [
             shown_by(context.call.is_a(Family.ARITHMETIC), "the other side is not meant to be cropped")
         ]
+        # Padding that is there already was chosen for some kernel, and an even kernel has no middle.
+        is_unpadded = not any(integers(call.get("padding", 0)))
+        is_centred = all((size or 0) % 2 for size in call.weight.shape[2:])
+        assumes.append(shown_by(is_unpadded and is_centred, _KERNEL_AS_MEANT))
         # Padding on both sides lets a causal convolution see the future, and a long kernel may be meant so.
         if len(call.weight.shape) == 3:
             is_plain = side.value < side.wanted and max(integers(call.get("dilation", 1))) == 1

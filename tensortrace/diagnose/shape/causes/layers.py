@@ -121,7 +121,13 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     if is_plain and (bias := context.call.get("bias")):
         shapes[bias] = (layer.takes,)
     reading = f"it is meant to take {side.wanted} and give {layer.takes}"
-    assumes = (shown_by(swap.is_so, reading), no_layer_unused(context))
+    # A block's line and the call of the block would both mend this layer, and differ for the block's others.
+    is_placed = len(ways) == 1 or (swap.depth and layer_sizes.has_worked_before(context, layer))
+    assumes = (
+        shown_by(swap.is_so, reading),
+        shown_by(is_placed, "the slip is on this line"),
+        no_layer_unused(context),
+    )
     swapping = Proposal(Resize(shapes), (writer,), assumes, reading)
     if not swap.is_so:
         kept = meant(f"it is meant to give {side.wanted}")
@@ -195,7 +201,7 @@ def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Itera
     layer, source = layer_sizes.layer_of(op), data.trail.origin
     if layer and context.call.is_a(Family.NORM):
         # It hands on the width that it is given, so the next layer has a say.
-        following = layer_sizes.next_layer(context, layer)
+        following = layer_sizes.layer_after_norm(context, source, layer)
         answer = following and {side.wanted: True, side.value: False}.get(following.takes)
         if answer and following and following.gives == side.value:
             answer = None  # It may be meant to stand after that layer.
@@ -245,7 +251,8 @@ def layer_gives_other_width(context: Context, side: Side) -> Candidate | None:
     if call.is_a(Family.NORM):
         taker = context.trail(*side.other).origin
         norm = layer_sizes.layer_of(taker) if taker and builds_layer(taker) else None
-        takes = norm and layer_sizes.next_takes(context, norm)
+        following = norm and layer_sizes.layer_after_norm(context, op, norm)
+        takes = following and following.takes
         if takes == side.value:
             return None
         assumes.append(shown_by(takes == side.wanted, reading))

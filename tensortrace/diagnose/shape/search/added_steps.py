@@ -12,6 +12,7 @@ from tensortrace.diagnose.engine import naming, steps
 from tensortrace.diagnose.engine.assumptions import NO_WEIGHTS_LOADED
 from tensortrace.diagnose.engine.callers import is_built_by_library, is_in_pipeline
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.diagnose.engine.effects import Added, Effect, parts_of
 from tensortrace.diagnose.engine.operand_names import receiver
 from tensortrace.diagnose.engine.proposals import Assumption, Proposal, meant
@@ -239,6 +240,8 @@ def _is_sequence(tensor: Version, call: Call) -> bool:
 def _may_be_labels(context: Context, tensor: Version) -> bool:
     """One value a row that is set against a row of outputs, which may lack an argmax or be too many."""
     call = context.call
+    if call.name in ("eq", "ne") and len({is_float(each.meta.dtype) for each in call.tensors}) > 1:
+        return True  # Labels are compared with labels.
     if (
         len(tensor.shape) != 1
         or not call.is_a(Family.BROADCASTING)

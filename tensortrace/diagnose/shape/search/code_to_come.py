@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.proposals import Assumption
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.description import Call, Family
 from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit
+
+_BY_DIMENSION = families.REDUCTIONS | families.TRANSPOSES
 
 
 def _to_come(context: Context) -> list[Code]:
@@ -57,8 +62,26 @@ def _works_along_first(context: Context, code: Code) -> bool:
         first = ast.unparse(getattr(node.slice, "elts", [node.slice])[0])
         is_output = ast.unparse(node.value) in outputs or ast.unparse(node.value).endswith(")[0]")
         return is_output and first != ":"
-    numbers = [ast.unparse(each) for each in (*node.args, *(each.value for each in node.keywords))]
-    numbers = [each for each in numbers if each.lstrip("-").isdigit()]
     if code.called == "permute":
-        return numbers[:1] == ["1"]
-    return code.called in families.REDUCTIONS | families.TRANSPOSES and "0" in numbers[:2]
+        return _numbers_in(code)[:1] == [1]
+    return code.called in _BY_DIMENSION and 0 in _numbers_in(code)[:2]
+
+
+def _numbers_in(call: Code) -> list[int]:
+    texts = map(ast.unparse, (*call.node.args, *(each.value for each in call.node.keywords)))
+    return [int(text) for text in texts if text.removeprefix("-").isdigit()]
+
+
+def result_has_the_dimensions_used() -> Assumption:
+    """For a failing ``view``. If the call that is chained to it would fail next, the sizes are the slip."""
+
+    def test(context: Context) -> bool | None:
+        with suppress(NoEdit):
+            chained = context.program.expression(context.op).parent
+            is_method = isinstance(chained.node, ast.Attribute) and chained.parent.called in _BY_DIMENSION
+            ndim = len(asked_shape(context.call))
+            if is_method and ndim and not all(-ndim <= n < ndim for n in _numbers_in(chained.parent)):
+                return False
+        return True
+
+    return Assumption("the sizes are as meant", test)
