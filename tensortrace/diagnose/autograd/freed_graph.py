@@ -270,9 +270,11 @@ def input_not_detached(context: Context, tie: Tie) -> Candidate | None:
     is_apart = not any(
         op.id >= user.id and op.id in tie.new_graph for op in tie.old_graph.values() if op.gradient != "leaf"
     )
-    return (
-        found.proposing(_NOTHING_LEARNS, writers.detach_on_line(found.location, name)) if is_apart else found
-    )
+    # A name may hold a plain number at first, which has no detach.
+    is_always_tensor = all(len(run.inputs) == len(user.inputs) for run in context.same_code(user))
+    if not (is_apart and is_always_tensor):
+        return found
+    return found.proposing(_NOTHING_LEARNS, writers.detach_on_line(found.location, name))
 
 
 @cause("autograd/trained-input-not-detached", Level.CERTAIN, "freed graph", "old graph")

@@ -133,6 +133,9 @@ def _condition(context: Context, side: Side) -> str:
         and (asks_for_dtype(origin) or origin.name == "double")
     ):
         return "the model is not meant to be float64"
+    is_passed_in = origin is not None and origin.site.module != context.op.site.module
+    if is_passed_in and call.is_a(Family.REDUCTION) and not is_float(dtype):
+        return "this part of the model is given the tensor that is meant"
     if "complex" in dtype and "complex" not in wanted:
         return "the imaginary part does not matter"
     if is_float(dtype) and wanted == "bool":

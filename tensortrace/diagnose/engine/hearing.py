@@ -105,6 +105,7 @@ class Hearing:
             or self._changes_the_call()
             or (not self._is_for_a_layer_to_come() and (self._only_gives_way() or self._merges_in_vain()))
             or self._upsets_a_cut()
+            or self._undoes_a_step()
         ) and (self._is_agreed or self._keeps_order() or self._draws_for_a_layer() or self._mends_an_axis())
 
     def is_easy(self) -> bool:
@@ -118,7 +119,7 @@ class Hearing:
         is_drawn = any(op.name in _RANDOM for op in self._replay.edited.values())
         # Maps may be pooled ahead of a Linear as well as turned, and only the code after it could tell.
         is_turning_maps = self.last.call.name == "linear" and any(
-            facts.call.is_a(Family.TRANSPOSE) and len(facts.call.input.shape) == 4 for facts in new
+            facts.call.is_a(Family.TRANSPOSE) and self._are_maps(facts.call.input) for facts in new
         )
         is_twofold = any(
             isinstance(effect, NewArguments)
@@ -140,6 +141,13 @@ class Hearing:
             or selects
             or is_turning_maps
         )
+
+    def _are_maps(self, tensor: Version) -> bool:
+        """Sequences that were turned for a convolution are none, since they are to be turned back."""
+        if len(tensor.shape) != 3:
+            return len(tensor.shape) == 4
+        names = {op.name for op in self._window.ancestors.values()}
+        return not names.isdisjoint(families.CONVOLUTIONS) and names.isdisjoint(families.TRANSPOSES)
 
     def disturbed(self) -> list[Call]:
         """The calls between the edit and the failure that would work along other axes."""
@@ -316,6 +324,18 @@ class Hearing:
         new = (each for each in merged if each.id.op < 0 or each.id.op in self._replay.rewritten)
         return any(each not in met and fingerprint(each) not in old for each in new)
 
+    def _undoes_a_step(self) -> bool:
+        """Whether an added step merges what the program has just split, which it did on purpose."""
+        added = (
+            facts.call for facts in self.changed if facts.call.op.id < 0 and facts.call.name == "flatten"
+        )
+        return any(
+            (split := self._window.ops.get(call.input.op))
+            and split.name in families.RESHAPES
+            and split.inputs[0].shape == call.op.outputs[0].shape
+            for call in added
+        )
+
     def _upsets_a_cut(self) -> bool:
         """A call that cuts or sums was written for the layout that it got, which an added step changes."""
         is_added = any(facts.call.op.id < 0 for facts in self.changed)
@@ -332,7 +352,7 @@ def _rearranges(effect: Reshaping) -> bool:
         case NewArguments(op, arguments, _):
             return not _REARRANGING.isdisjoint(arguments) and op.name not in families.RESHAPES
         case Relisted(op, _, order):
-            return bool(order) and op.name not in families.RESHAPES
+            return bool(order) and (op.name not in families.RESHAPES or not op.error)
     return isinstance(effect, Substitute)
 
 

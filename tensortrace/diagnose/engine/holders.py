@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.operand_names import code_for
 from tensortrace.lineage.records import Location, Op, Version
 from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
@@ -27,6 +28,7 @@ def holders(context: Context, tensor: Version) -> Iterator[Code]:
         yield from _targets(context, maker, tensor)
     for op in readers:
         name = written_arguments(op).get(tensor, "")
+        name = name or (code_for(context, tensor) if op.id == context.op.id else "")
         if name.isidentifier():
             for use in program.statement(op.site.location).inside(ast.Name):
                 if use.text == name and use.node.lineno >= op.site.location.line and _is_read(use):  # type: ignore[union-attr]

@@ -34,6 +34,13 @@ def oddities(
     yield _masks_features(layouts, last)
     if last.call.name == "linear" and last.call.input.shape != failed.input.shape:
         yield 1 in last.call.input.shape[1:-1]
+        # Features are not fed to a layer one by one.
+        *_, before_last, width = None, *layouts.of(last.call.input)
+        yield width.size == 1 and before_last is not None and layouts.meaning(before_last) is Meaning.FEATURES
+    if last.call.is_a(Family.BROADCASTING, Family.MATRIX_PRODUCT):
+        # One operand is brought to the other's dimensions, and not both to more.
+        most = max(len(each.shape) for each in failed.tensors)
+        yield most > 1 and any(len(each.shape) > most for each in last.call.op.outputs)
     if last.call.is_a(Family.MATRIX_PRODUCT):
         yield from _odd_products(layouts, last.call, failed)
 

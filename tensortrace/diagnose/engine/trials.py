@@ -140,8 +140,7 @@ def _with_other_tensors(context: Context, trial: Trial, effect: Substitute) -> T
             Family.LAYER, Family.CLASS_LOSS, Family.MATRIX_PRODUCT, Family.BROADCASTING, Family.JOIN
         )
         or last.expects
-        or effect.caller
-        or new
+        or (effect.caller and not new)
     ):
         trial = replace(trial, is_confirmed=False).objecting(Choice())
     return trial.objecting(Choice()) if has_run_before or (new and not uses_up) else trial

@@ -123,6 +123,9 @@ def uneven_halving(context: Context, side: Side) -> Candidate | None:
         or side.wanted % 2 == 0
     ):
         return None
+    halves = side.wanted // 2, side.wanted // 2 + 1
+    if (trail.hops[-1].trait.value, side.value) not in ((half, 2 * half) for half in halves):
+        return None
     found = changed_there(side, trail).noting(
         f"{side.wanted} does not halve evenly, so it comes back as {side.value}."
     )

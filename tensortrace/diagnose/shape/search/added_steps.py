@@ -14,6 +14,7 @@ from tensortrace.diagnose.engine.callers import is_built_by_library, is_in_pipel
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.diagnose.engine.effects import Added, Effect, parts_of
+from tensortrace.diagnose.engine.later_readers import keeps_layout
 from tensortrace.diagnose.engine.operand_names import receiver
 from tensortrace.diagnose.engine.proposals import Assumption, Proposal, meant
 from tensortrace.diagnose.engine.reading import read_source
@@ -155,6 +156,8 @@ def _selections(context: Context, tensor: Version) -> Iterator[Guess]:
                 Kind.SELECTED, steps.indexing(*before, 0), "the first position is a class token", True
             )
         yield Guess(Kind.SELECTED, steps.calling("mean", n), "all positions count alike", True)
+    elif meanings[1:] in ([Meaning.FEATURES, Meaning.STEPS], [Meaning.FEATURES, Meaning.SPACE]):
+        yield Guess(Kind.SELECTED, steps.calling("mean", 2), "all positions count alike", True)
 
 
 def recurrent_behind(context: Context, tensor: Version, number: int) -> Op | None:
@@ -203,7 +206,7 @@ def _option(context: Context, guess: Guess, place: _Place) -> Option:
             if name
             else f"add {step.text} to the tensor"
         )
-    writers, assumes = [writer], list(_assumptions(context, guess, place.handover))
+    writers, assumes = [writer], list(_assumptions(context, guess, place))
     if guess.kind is Kind.REORDERED and call_of(reader).is_a(Family.NORM) and reader.id == context.op.id:
         assumes.append(code_to_come.result_keeps_its_layout(call_of(reader)))
         back = _undoing(step)
@@ -221,15 +224,32 @@ def _option(context: Context, guess: Guess, place: _Place) -> Option:
     )
 
 
-def _assumptions(context: Context, guess: Guess, handover: Handover) -> Iterator[Assumption]:
+def _assumptions(context: Context, guess: Guess, place: _Place) -> Iterator[Assumption]:
+    handover = place.handover
     if guess.is_design:
         yield meant(guess.reading)
     if guess.kind is Kind.UNSQUEEZED and _may_be_labels(context, handover.tensor):
         yield meant("its one value a row is meant for every column")
+    # To bring the targets to the result's shape leaves that shape as it is, as a step outside the model does.
     last = call_of(context.window.last)
+    result = Handover(last.input, last.op) if last.in_role(Role.TARGET) else handover
+    if maker := _model_that_gave(context, result):
+        edited = (place.maker or handover.reader).site
+        is_inside = (
+            edited.model == maker.site.model and bool(edited.module or not edited.via) and not place.passing
+        )
+        yield code_to_come.other_calls_are_served(maker, is_inside=is_inside)
     batch_first = code_to_come.batch_first_of(context, last)
     if guess.kind is Kind.REORDERED and batch_first is not None and _is_sequence(handover.tensor, last):
         yield code_to_come.result_is_read_with(batch_first=batch_first)
+
+
+def _model_that_gave(context: Context, handover: Handover) -> Op | None:
+    """The operation of a model that gave this tensor, if the failure lies outside that model."""
+    model, maker = context.op.site.model, context.window.ops.get(handover.tensor.op)
+    while maker and not maker.site.model and maker.inputs and keeps_layout(maker, maker.outputs[0]):
+        maker = context.window.ops.get(maker.inputs[0].op)
+    return maker if maker and maker.site.model not in ("", model) else None
 
 
 def _is_sequence(tensor: Version, call: Call) -> bool:

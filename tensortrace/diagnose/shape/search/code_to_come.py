@@ -1,4 +1,4 @@
-"""What the rest of the failing function shows about the layout that it wants of the failing call's result."""
+"""What the code that has yet to run shows about the layout that it wants."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import ast
 from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.handover import is_within
+from tensortrace.diagnose.engine.holders import lines_of
 from tensortrace.diagnose.engine.proposals import Assumption
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.description import Call, Family
+from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
@@ -85,3 +88,25 @@ def result_has_the_dimensions_used() -> Assumption:
         return True
 
     return Assumption("the sizes are as meant", test)
+
+
+def other_calls_are_served(maker: Op, *, is_inside: bool) -> Assumption:
+    """For a step on a model's result. Only one inside the model reaches its other calls."""
+    name = maker.site.model.rpartition(".")[2]
+
+    def test(context: Context) -> bool | None:
+        lines = [line for line in lines_of(maker) if line]
+        calls = context.program.calls(name)
+        others = [call for call in calls if not any(is_within(line, call.statement) for line in lines)]
+        # One that reshapes the result for itself shows that this call should too.
+        return True if all(not is_inside and _is_reshaped(context, call) for call in others) else None
+
+    return Assumption(f"the other calls of {name} are to get the {'new' if is_inside else 'old'} shape", test)
+
+
+def _is_reshaped(context: Context, call: Code) -> bool:
+    targets = getattr(call.parent.node, "targets", ())
+    uses = [call, *(use for target in targets for use in context.program.readers(call.at(target)))]
+    return any(
+        getattr(use.parent.node, "attr", "") in families.RESHAPES | families.TRANSPOSES for use in uses
+    )
