@@ -538,3 +538,63 @@ def test_view_is_not_made_a_reshape_if_the_next_call_would_fail(edits_of):
     program = "torch.ones(2, 3, 4).transpose(0, 1).view({}).transpose(1, 2)\n"
     assert sure(edits_of(program.format("3, 4, 2")))
     assert not edits_of(program.format("-1"))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(
+            """
+            def block(stride):
+                return nn.Conv2d(4, 4, 3, stride=stride)
+            x = torch.ones(2, 4, 9, 9)
+            x + block(1)(x)
+            """,
+            id="same padding with a stride",
+        ),
+        pytest.param(
+            """
+            x = torch.ones(2, 4, 17)
+            net = nn.Sequential(nn.Conv1d(4, 4, 3, padding=2), nn.Conv1d(4, 4, 3, padding=2))
+            out = net(x)
+            out + x
+            """,
+            id="stretching what was never halved",
+        ),
+        pytest.param(
+            """
+            words = nn.Embedding(9, 24)(torch.randint(9, (7, 15)))
+            words + torch.ones(1, 20, 24)[:, :7]
+            """,
+            id="a result with more dimensions than either operand",
+        ),
+        pytest.param(
+            """
+            model = nn.Sequential(nn.Linear(3, 1))
+            x, y = torch.ones(6, 3), torch.ones(6)
+            nn.functional.binary_cross_entropy_with_logits(model(x), y)
+            print((model(x).round() == y).float().mean())
+            """,
+            id="one of a model's two calls",
+        ),
+        pytest.param(
+            """
+            x = torch.ones(3).cuda()
+            for scale in (0.5, torch.ones(3)):
+                x = scale * x
+            """,
+            id="a move of what was a number at first",
+        ),
+        pytest.param(
+            """
+            class Norm(nn.Module):
+                def forward(self, x):
+                    return x - x.mean(-1, keepdim=True)
+            nn.Sequential(Norm())(torch.randint(9, (7, 15)))
+            """,
+            id="a cast of ids inside a model",
+        ),
+    ],
+)
+def test_edit_that_only_gets_past_the_failing_call_is_not_sure(edits_of, program):
+    assert not sure(edits_of(program))

@@ -337,10 +337,14 @@ class Hearing:
         )
 
     def _upsets_a_cut(self) -> bool:
-        """A call that cuts or sums was written for the layout that it got, which an added step changes."""
+        """A call that cuts, sums or lines up was written for the layout that an added step changes."""
         is_added = any(facts.call.op.id < 0 for facts in self.changed)
-        return is_added and any(
-            "softmax" not in call.name and not call.is_a(Family.JOIN) for call in self.disturbed()
+        is_lined_up = self.last.call.is_a(Family.BROADCASTING) and any(
+            facts.call.name == "unsqueeze" and not self._is_edited(facts.call.op) for facts in self.changed
+        )
+        return is_added and (
+            is_lined_up
+            or any("softmax" not in call.name and not call.is_a(Family.JOIN) for call in self.disturbed())
         )
 
 

@@ -25,6 +25,7 @@ from tensortrace.diagnose.engine.later_readers import objection_from_later_code
 from tensortrace.diagnose.engine.proposals import Assumption, Choice, Objection, Proposal, Refused
 from tensortrace.diagnose.engine.trials import Trial, tried
 from tensortrace.lineage.findings import Edit
+from tensortrace.lineage.operators.description import Family
 from tensortrace.syntax.files import NoEdit
 
 
@@ -83,10 +84,20 @@ def _trial(context: Context, proposal: Proposal) -> Trial:
     elif isinstance(effect, Argued):
         trial = Trial(())
     elif isinstance(effect, Cast | Move):
-        trial = Trial(tuple(filter(None, [conversions.objection_to(context, effect, proposal.writers)])))
+        objections = [conversions.objection_to(context, effect, proposal.writers), _other_operands(context)]
+        trial = Trial(tuple(filter(None, objections)))
     else:
         trial = tried(context, parts_of(effect))
     return trial.objecting(*_unmet(context, proposal.assumes))
+
+
+def _other_operands(context: Context) -> Choice | None:
+    """A name that held a plain number in an earlier run has no method to call."""
+    is_arithmetic = context.call.is_a(Family.ARITHMETIC)
+    varies = is_arithmetic and any(
+        len(run.inputs) < len(context.op.inputs) for run in context.same_code(context.op)
+    )
+    return Choice("it is a tensor whenever that line runs") if varies else None
 
 
 def _unmet(context: Context, assumptions: Sequence[Assumption]) -> Iterator[Objection]:

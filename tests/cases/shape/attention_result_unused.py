@@ -14,7 +14,7 @@ class Reader(nn.Module):
 
     def forward(self, words):
         weights = self.weigh(words).softmax(1)
-        pooled = (weights * words).sum(1)
+        pooled = (weights * words).sum(1)  # noqa: F841
         return self.head(weights)  # <- origin  # <- fails
 
 

@@ -29,6 +29,8 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Call, Family
 from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Op
+from tensortrace.syntax.program import Program
 
 _NEARBY = 3
 
@@ -39,6 +41,11 @@ def _as_large_as_other(context: Context, side: Side) -> Resize:
     """Feature maps, once their rows and their columns are both those of the other side."""
     sides = side.other.tensor.shape[2:] if side.other else ()
     return Resize({side.tensor: (*side.tensor.shape[:2], *sides)}, context.op)
+
+
+def _has_fixed_stride(program: Program, built: Op) -> bool:
+    stride = program.expression(built).argument(3, "stride")
+    return stride is None or not stride.words
 
 
 def _mirrors_a_convolution(context: Context, up: Call) -> bool:
@@ -195,6 +202,8 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
             is_plain = side.value < side.wanted and max(integers(call.get("dilation", 1))) == 1
             assumes.append(shown_by(is_plain, "each step may see the steps after it"))
         if builds_layer(built) and not is_built_by_library(built):
+            is_fixed = context.can_tell(lambda program: _has_fixed_stride(program, built))
+            assumes.append(shown_by(is_fixed, "that line builds no layer with a stride"))
             effect = NewArguments(op, {"padding": "same"})
             found = found.proposing(effect, keyword(built, "padding", '"same"', 4), assumes=assumes)
     return found.placed_at(constructor_of(context, call.weight) or op.site.location).showing(
