@@ -107,7 +107,7 @@ def test_a_command_that_could_do_nothing_is_refused(folder, words, complaint):
 def test_a_plot_is_mended_in_the_program_and_not_in_its_stand_in(tmp_path):
     (tmp_path / "tiny").mkdir()
     (tmp_path / "tiny" / "main.py").write_text(
-        'import matplotlib.pyplot as plt\nimport torch\n'
+        "import matplotlib.pyplot as plt\nimport torch\n"
         'x = torch.ones(3).to("cuda")\nplt.plot(x.cpu())\nprint(1)\n'
     )
     plant_in_program(tmp_path, "--kind", "drop-move", "--log", "first.jsonl")

@@ -78,9 +78,7 @@ def move_dropped(context: Context, side: Side) -> Candidate | None:
 def device_not_passed(context: Context, side: Side) -> Candidate | None:
     """A function takes the device as an argument, and the call leaves it at a default that means the CPU.
 
-        def load(path, device="cpu"):
-            return torch.load(path).to(device)
-        model(load(path))
+        model(load(path))  # and load(path, device="cpu") ends in .to(device)
 
     Pass the device.
     """

@@ -49,8 +49,7 @@ def _line_of(code: Code) -> Location:
 def arguments_swapped(context: Context, side: Side) -> Candidate | None:
     """Two tensors were passed in each other's places, and the one in this place has the wrong dtype for it.
 
-        def forward(self, features, ids): ...
-        model(ids, features)
+        model(ids, features)  # and forward takes (features, ids)
 
     Swap them. A cast would make the wrong one fit.
     """
