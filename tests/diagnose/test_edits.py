@@ -598,3 +598,23 @@ def test_view_is_not_made_a_reshape_if_the_next_call_would_fail(edits_of):
 )
 def test_edit_that_only_gets_past_the_failing_call_is_not_sure(edits_of, program):
     assert not sure(edits_of(program))
+
+
+@pytest.mark.parametrize(("order", "is_sure"), [("0, 2, 3, 1", True), ("0, 3, 2, 1", False)])
+def test_reshape_is_not_sure_of_maps_whose_rows_and_columns_were_swapped(edits_of, order, is_sure):
+    edits = edits_of(f"""
+        maps = nn.Conv2d(3, 8, 3)(torch.ones(2, 3, 6, 7)).permute({order})
+        maps.view(-1, 8)
+    """)
+    assert edits and bool(sure(edits)) == is_sure
+
+
+@pytest.mark.parametrize(("turns", "is_sure"), [(1, True), (300, False)])
+def test_nothing_is_sure_if_the_search_runs_out_of_budget(edits_of, turns, is_sure):
+    edits = edits_of(f"""
+        x = nn.Linear(3, 1)(torch.ones(4, 3))
+        for _ in range({turns}):
+            x = x.clone().flip(0) + x.roll(1, 0)
+        nn.functional.binary_cross_entropy_with_logits(x, torch.ones(4))
+    """)
+    assert edits and bool(sure(edits)) == is_sure

@@ -38,6 +38,8 @@ class Context:
         self.inputs = list(dict.fromkeys(self.call.tensors))
         self.clash: Clash | None = None
         """For a shape fault, once it is found."""
+        self.replayed = 0
+        """How many operands the replays of edits have gone through, which is what they cost."""
         self._trails: dict[Trait, Trail] = {}
         self._other_runs: dict[int, list[Op]] = {}
 

@@ -74,7 +74,12 @@ class Hearing:
             was_mispaired = recorded and _mispairs(call_of(recorded))
             if _mispairs(facts.call) and not was_mispaired and not self._has_positions(facts.call):
                 yield f"{op.name} would not pair each element with its own partner"
-            if self._is_edited(op) and facts.call.is_a(Family.TRANSPOSE) and op.outputs and self._mirrors(op):
+            if (
+                self._is_edited(op)
+                and facts.call.is_a(Family.TRANSPOSE)
+                and op.outputs
+                and self.after.mirrors(op)
+            ):
                 yield "it would swap a picture's rows and columns"
         if self.last.call.is_a(Family.CONVOLUTION) and any(map(_rearranges, self._replay.effects)):
             sides = [
@@ -206,13 +211,6 @@ class Hearing:
         axes = (each for tensor in call.tensors for each in self.after.of(tensor) if len(tensor.shape) < 3)
         makers = (self._window.ops.get(each.id.op) for each in axes)
         return call.is_a(Family.BROADCASTING) and any(op and op.name == "arange" for op in makers)
-
-    def _mirrors(self, op: Op) -> bool:
-        given, made = (
-            [each for each in self.after.of(tensor) if self.after.meaning(each) is Meaning.SPACE]
-            for tensor in (op.inputs[0], op.outputs[0])
-        )
-        return given != made
 
     def _normalises_other_axis(self) -> bool:
         scores = self.last.call.input

@@ -214,6 +214,7 @@ class Replay:
             self._wake([*self._window.readers(tensor), *self._window.measurers(tensor)])
 
     def _run(self, recorded: Op) -> None:
+        self._context.replayed += len(recorded.inputs)
         op = self._with_sizes_read(recorded, _with_tensors(recorded, self.now))
         for rewrite in self._rewrites.get(recorded.id, ()):
             op = rewrite(op)

@@ -10,6 +10,7 @@ from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
@@ -63,9 +64,11 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
                 "use reshape in place of view, or call .contiguous() first.", context.location
             )
             writer = rename(context.op, context.call.name.replace("view", "reshape"))
-            return found.proposing(
-                _SAME_VALUES, writer, assumes=[code_to_come.result_has_the_dimensions_used()]
+            in_order = shown_by(
+                not context.layouts.mirrors(op), "the rows and columns are meant to change places"
             )
+            assumes = [code_to_come.result_has_the_dimensions_used(), in_order]
+            return found.proposing(_SAME_VALUES, writer, assumes=assumes)
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
         ):

@@ -93,6 +93,14 @@ class Layouts:
         are_merged_alike = first.made == second.made == "product" and len(first.parts) == len(second.parts)
         return are_merged_alike and all(map(self.are_one, first.parts, second.parts))
 
+    def mirrors(self, op: Op) -> bool:
+        """Whether it swaps a picture's rows and columns."""
+        given, made = (
+            [each for each in self.of(tensor) if self.meaning(each) is Meaning.SPACE]
+            for tensor in (op.inputs[0], op.outputs[0])
+        )
+        return given != made and set(given) == set(made)
+
     def scrambles(self, op: Op) -> bool:
         """Whether a reshape cuts across the axes that it is given."""
         made = self.of(op.outputs[0]) if op.outputs else ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from tensortrace.lineage.operators.signatures import canonical
@@ -111,8 +112,12 @@ class Call:
     def is_a(self, *families: Family) -> bool:
         return not self.operator.families.isdisjoint(families)
 
+    @cached_property
+    def _parameters(self) -> Mapping[Version, str]:
+        return {t: name for name, value in reversed([*self.arguments.items()]) for t in versions_in(value)}
+
     def parameter_of(self, tensor: Version) -> str:
-        return next((name for name, value in self.arguments.items() if tensor in versions_in(value)), "")
+        return self._parameters.get(tensor, "")
 
     def role_of(self, tensor: Version) -> Role:
         role = self.operator.roles.get(self.parameter_of(tensor), Role.DATA)

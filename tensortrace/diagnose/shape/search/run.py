@@ -6,7 +6,7 @@ It keeps the changes after which the sizes fit. Those are several as a rule, and
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, count, islice
+from itertools import chain, islice
 
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Effect, parts_of
@@ -22,7 +22,7 @@ from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op, Version
 
 _MOST_STRETCHES = 24
-_MOST_TRIES = 1_500
+_MOST_REPLAYED = 15_000
 _MOST_KEPT = 60
 _MOST_OPERANDS = 6
 _NOT_ABOUT_LAYOUT = ("kernel", "one sample", "one number", "entry")
@@ -34,12 +34,11 @@ def search(context: Context, clash: Clash) -> list[Option]:
         return []
     stretches = _stretches(context)
     calls = list({op.id: op for stretch in stretches for op in _calls_of(context, stretch)}.values())
-    tries = count()
 
     def fits(kind: Kind, effect: Effect) -> bool:
         # What a call with no description says of its number of dimensions can be trusted, and little else.
         by_message = kind in (Kind.SQUEEZED, Kind.UNSQUEEZED) or context.op.name == "check"
-        return next(tries) < _MOST_TRIES and would_fit(context, parts_of(effect), by_message=by_message)
+        return not is_cut_short(context) and would_fit(context, parts_of(effect), by_message=by_message)
 
     changes = (option for op in calls for option in changed_calls.options_for(context, op))
     mix_ups = (option for stretch in stretches for option in other_tensors.options_for(context, stretch))
@@ -49,6 +48,11 @@ def search(context: Context, clash: Clash) -> list[Option]:
         (option for option in mix_ups if fits(option.kind, option.proposal.effect)),
     )
     return sorted(islice(fitting, _MOST_KEPT), key=lambda option: option.prior)
+
+
+def is_cut_short(context: Context) -> bool:
+    """Whether the budget ran out, so that a change that fits may have gone untried."""
+    return context.replayed > _MOST_REPLAYED
 
 
 def _calls_of(context: Context, stretch: Stretch) -> Iterator[Op]:

@@ -10,15 +10,17 @@ from tensortrace.diagnose.engine.assumptions import no_layer_unused
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
-from tensortrace.diagnose.engine.proposals import Assumption, Refused
+from tensortrace.diagnose.engine.proposals import Assumption, Proposal, Refused
 from tensortrace.diagnose.shape.causes.calls import what_it_did
 from tensortrace.diagnose.shape.search.options import Found, Kind, Option
-from tensortrace.diagnose.shape.search.run import search
+from tensortrace.diagnose.shape.search.run import is_cut_short, search
 from tensortrace.lineage.operators.description import Clash, Role
 from tensortrace.lineage.records import Version
 
 _MIX_UPS = (Kind.OTHER_TENSOR, Kind.SWAPPED)
+_UNTRIED = Proposal(Argued("It stands for the changes that the search had no budget for."), writers=())
 _MOST_CHOICES = 3
 _MOST_COMPARED = 200
 
@@ -35,6 +37,7 @@ def weighed(
     proposals = [
         *(each for account in accounts for each in account.proposals),
         *(each.proposal for each in options),
+        *([_UNTRIED] if is_cut_short(context) else []),
     ]
     rulings = [ruling for ruling in judge(context, proposals) if not isinstance(ruling.verdict, Refused)]
     rulings.sort(key=lambda ruling: ruling.rank)
