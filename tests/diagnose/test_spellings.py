@@ -2,7 +2,6 @@
 
 import linecache
 import warnings
-from itertools import count
 
 import pytest
 import torch
@@ -10,6 +9,7 @@ from torch_samples import op_db
 
 import tensortrace
 from tensortrace.api.internal import history_of
+from tensortrace.capture.source import program_text
 from tensortrace.lineage.operators.signatures import ALIASES, bind, canonical
 from tensortrace.lineage.operators.table import OPERATORS
 
@@ -17,11 +17,17 @@ SPOILERS = {"double": "{}.double()", "longer": "torch.cat([{0}, {0}, {0}], -1)",
 NAMESPACES = {"th": torch, "fn": torch.nn.functional, "th.linalg": torch.linalg, "th.special": torch.special}
 IMPORTS = "import torch, torch as th\nfrom torch.nn import functional as fn\n"
 DESCRIBED = [info for info in op_db if canonical(getattr(info.op, "__name__", "")) in OPERATORS]
-_numbers = count()
+_programs = []
+
+
+@pytest.fixture(autouse=True)
+def only_the_last_program(monkeypatch):
+    """Each diagnosis would otherwise read the thousands of programs before it, and the tests themselves."""
+    monkeypatch.setattr(program_text, "_files", lambda packages: _programs[-1:])
 
 
 def run(source, values):
-    file = f"/programs/spelling{next(_numbers)}.py"
+    _programs.append(file := f"/programs/spelling{len(_programs)}.py")
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     recording = tensortrace.trace()
     try:

@@ -46,7 +46,7 @@ def test_demo_runs_when_installed_outside_the_checkout(tmp_path, monkeypatch, so
     assert bool(built) == has_compiler
     demo = output_of(sys.executable, site / "bin" / "tensortrace", "demo", **options)
     assert "Sample 731 of Tiles" in demo
-    assert "key_padding_mask=is_padding.transpose(0, 1)" in demo
+    assert "key_padding_mask=is_padding.T)" in demo
     assert 'register_buffer("future"' in demo
     shown = re.search(r"```text\n(tensortrace: .*?)```", (ROOT / "README.md").read_text(), re.S)
     assert shown[1] in demo, "the README must show a finding just as the demo prints it"

@@ -22,4 +22,6 @@ def test_constant_is_changed_in_its_own_cell_as_that_was_last_run(kernel):
     kernel.run("HEAD_WIDTH = 7", cell_id="settings")
     kernel.run("# Sizes\nHEAD_WIDTH = 5", cell_id="settings")
     kernel.run("nn.Sequential(layer, nn.Linear(HEAD_WIDTH, 2))(torch.ones(6, 3))")
-    assert edits(kernel) == [("settings", 2, "HEAD_WIDTH = 4")]
+    head, layer_before_it = edits(kernel)
+    assert head == ("settings", 2, "HEAD_WIDTH = 4")
+    assert layer_before_it[2] == "layer = nn.Linear(3, 5)"

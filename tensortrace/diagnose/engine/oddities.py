@@ -20,6 +20,7 @@ def oddities(
         call = facts.call
         along = [layouts.meaning(layouts.at(axis)) for axis in facts.along]
         yield call.is_a(Family.JOIN) and _is_odd_join(layouts, facts)
+        yield call.name == "getitem" and call.op.id >= 0 and Meaning.BATCH in along
         # A model treats each sample by itself.
         yield (
             call.is_a(Family.REDUCTION)

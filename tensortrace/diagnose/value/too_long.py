@@ -26,7 +26,7 @@ def too_long(
     data = _sequence(context, length) if length > most else None
     if data and (cut := next((op for op, _ in data.hops if _cuts_to(op, most)), None)):
         text = f"This cuts to {most}, as many positions as the model has, and the sequence keeps its {length}"
-        return candidate_at(data, cut, text, "slice the dimension of the sequence instead.")
+        return candidate_at(data, cut, text, "slice the dimension of the sequence instead, if that is meant.")
     if data and (line := _line_of(context, data)):
         found = Candidate(data, text, data.origin, line, fix)
         return found.showing(f"The table of {most} positions was built here", table)

@@ -68,7 +68,8 @@ def options_for(context: Context, stretch: Stretch, fits: Callable[[Kind, Effect
             places = sorted(
                 _places(context, stretch), key=lambda place: bool(place.passing) == is_safe_inside
             )
-            yield from (_option(context, guess, place) for place in places)
+            options = (_option(context, guess, place) for place in places)
+            yield from (option for option in options if fits(guess.kind, option.proposal.effect))
             yield from _in_sequential(context, stretch, guess)
         elif (option := _on_twins(context, stretch[0], guess)) and fits(guess.kind, option.proposal.effect):
             yield option
