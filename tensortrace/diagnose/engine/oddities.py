@@ -20,7 +20,7 @@ def oddities(
         call = facts.call
         along = [layouts.meaning(layouts.at(axis)) for axis in facts.along]
         yield call.is_a(Family.JOIN) and _is_odd_join(layouts, facts)
-        yield call.name == "getitem" and call.op.id >= 0 and Meaning.BATCH in along
+        yield call.name == "getitem" and call.op.id >= 0 and _cuts_the_batch(layouts, facts, last)
         # A model treats each sample by itself.
         yield (
             call.is_a(Family.REDUCTION)
@@ -44,6 +44,13 @@ def oddities(
         yield most > 1 and any(len(each.shape) > most for each in last.call.op.outputs)
     if last.call.is_a(Family.MATRIX_PRODUCT):
         yield from _odd_products(layouts, last.call, failed)
+
+
+def _cuts_the_batch(layouts: Layouts, facts: Facts, last: Facts) -> bool:
+    batches = [layouts.at(each.axis) for each in last.expects if each.meaning is Meaning.BATCH]
+    sources = {part for batch in batches for part in (batch, *batch.parts)}
+    cut = [layouts.at(axis) for axis in facts.along]
+    return any(layouts.meaning(each) is Meaning.BATCH or each in sources for each in cut)
 
 
 def _is_odd_join(layouts: Layouts, facts: Facts) -> bool:
