@@ -594,6 +594,13 @@ def test_view_is_not_made_a_reshape_if_the_next_call_would_fail(edits_of):
             """,
             id="a cast of ids inside a model",
         ),
+        pytest.param(
+            """
+            x, positions = torch.ones(7, 5, 16), torch.ones(50, 1, 16)
+            x + positions[: x.size(1)]
+            """,
+            id="a squeeze that shifts what was lined up",
+        ),
     ],
 )
 def test_edit_that_only_gets_past_the_failing_call_is_not_sure(edits_of, program):

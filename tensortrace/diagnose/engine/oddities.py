@@ -42,6 +42,9 @@ def oddities(
         # One operand is brought to the other's dimensions, and not both to more.
         most = max(len(each.shape) for each in failed.tensors)
         yield most > 1 and any(len(each.shape) > most for each in last.call.op.outputs)
+        # Operands with equally many dimensions were lined up on purpose, and dropping one shifts the others.
+        was_lined_up = most > 2 and all(len(each.shape) == most for each in failed.tensors)
+        yield was_lined_up and len({len(each.shape) for each in last.call.tensors}) > 1
     if last.call.is_a(Family.MATRIX_PRODUCT):
         yield from _odd_products(layouts, last.call, failed)
 
