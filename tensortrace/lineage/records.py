@@ -93,6 +93,11 @@ class Site:
     modules: tuple[ModuleCall, ...] = ()
     """Every running module, outermost first."""
 
+    @property
+    def lines(self) -> tuple[Location, ...]:
+        """The user's lines on the stack, innermost first."""
+        return (self.location, *self.callers) if self.location else self.callers
+
 
 @dataclass(frozen=True, slots=True)
 class OtherArgument:

@@ -1,6 +1,7 @@
 import contextlib
 
 import pytest
+from scoring import Runner
 
 import tensortrace
 
@@ -15,3 +16,9 @@ def failing():
             yield recording
 
     return manager
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with Runner() as running:
+        yield running

@@ -3,19 +3,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from scoring import Runner, case_files, read_case
+from scoring import case_files, read_case
 
 CASES = case_files()
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "findings.md").read_text() + (DOCS / "other-errors.md").read_text()
 EXAMPLES = dict(re.findall(r"\(\.\./tests/cases/\w+/(\w+\.py)\):\n\n```text\n(.*?)```", MANUAL, re.S))
 NEED_SAVED_TENSORS = ("mem_predictions_kept_with_graph", "validation_inside_a_function")
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with Runner() as running:
-        yield running
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 import replay
-from scoring import Runner, case_files, read_case
+from scoring import case_files, read_case
 
 
 def choices_in(path):
@@ -30,12 +30,6 @@ WITH_CHOICES = [
     for path in replay.faulty(case_files())
     if any(line.startswith("    If ") for line in replay.snapshot_file(path).read_text().splitlines())
 ]
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with Runner() as running:
-        yield running
 
 
 @pytest.mark.parametrize("path", WITH_CHOICES, ids=lambda path: path.stem)

@@ -3,7 +3,6 @@
 import textwrap
 
 import pytest
-from scoring import Runner
 
 HEAD = """\
 import numpy as np
@@ -13,12 +12,6 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 """
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with Runner() as running:
-        yield running
 
 
 def fixed(runner, program):

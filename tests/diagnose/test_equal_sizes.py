@@ -8,7 +8,6 @@ import pytest
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from scoring import Runner
 
 SIZES = (4, 6, 8)
 REMOVABLE = re.compile(r"<<(.*?)>>")
@@ -322,12 +321,6 @@ def output_of(program):
 def is_restored(original, repaired):
     wanted, got = output_of(original), output_of(repaired)
     return got is not None and got.shape == wanted.shape and torch.allclose(got, wanted, atol=1e-5)
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with Runner() as running:
-        yield running
 
 
 def gets_a_sure_edit(runner, name, removed, sizes):

@@ -10,7 +10,7 @@ from itertools import groupby
 
 import pytest
 import replay
-from scoring import Runner, case_files, read_case
+from scoring import case_files, read_case
 
 LOADED_WORDS = (
     "crop, Resize(28), F.interpolate(x), model.load_state_dict(torch.load(path)), with torch.no_grad(), "
@@ -129,12 +129,6 @@ def cases_with_edits(kind, *, are_choices):
         text = replay.snapshot_file(path).read_text()
         if "\n    + " in text and ("\n    If " in text) == are_choices:
             yield path
-
-
-@pytest.fixture(scope="module")
-def runner():
-    with Runner() as running:
-        yield running
 
 
 @cache

@@ -34,7 +34,7 @@ def roots_of(call: Op) -> list[Version]:
 
 def lines_of(op: Op) -> list[Location]:
     """The user's lines on its stack, innermost first."""
-    return [line for line in (op.site.location, *op.site.callers) if line]
+    return list(op.site.lines)
 
 
 def outside_models(context: Context, op: Op) -> Location | None:

@@ -40,7 +40,7 @@ def _layer(context: Context) -> Op | None:
 def model_line(context: Context) -> Location | None:
     """The line that built the whole model: beside the one that loads it, or else outside its class."""
     op, here = _layer(context), context.location
-    lines = list(filter(None, (op.site.location, *op.site.callers))) if op else []
+    lines = list(op.site.lines) if op else []
     beside = (line for line in lines if here and line.function == here.function)
     return next(beside, None) or next(
         (line for line in lines if not line.function.endswith("__init__")), None

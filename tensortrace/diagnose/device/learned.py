@@ -30,7 +30,7 @@ def is_learned(context: Context, made: Op, assignment: Code | None) -> bool | No
         return True
     calls = [call.called for call in assignment.inside(ast.Call)] if assignment else []
     is_drawn = any(name.removesuffix("_") in _DRAWN for name in (*calls, *(op.name for op in ops)))
-    lines = (line for op in ops for line in (op.site.location, *op.site.callers) if line)
+    lines = (line for op in ops for line in op.site.lines)
     if is_drawn and any(line.function.endswith(".reset_parameters") for line in lines):
         return True
     if context.can_tell(lambda program: program.refers_to("backward", "optim", "fit", "Trainer") is False):

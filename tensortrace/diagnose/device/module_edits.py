@@ -174,7 +174,7 @@ def moved_module(context: Context, side: Side, op: Op, location: Location | None
 
     def write(program: Program) -> list[Change]:
         statement = program.statement(location)
-        inner = [line for line in (op.site.location, *op.site.callers) if line]
+        inner = list(op.site.lines)
         below = inner[: inner.index(required(location))]
         built = below[-1].function.partition(".")[0] if below else program.expressions(op)[0].called
         calls = [code for code in program.on_line(location) if code.called in (built, "Sequential")]
@@ -200,7 +200,7 @@ def moved_module(context: Context, side: Side, op: Op, location: Location | None
 def holder_of(program: Program, context: Context, *, outermost: bool) -> Code:
     """What is assigned to the variable through which a running module, such as a loss, was called."""
     site = context.op.site
-    stack = [line for line in (site.location, *site.callers) if line]
+    stack = list(site.lines)
     line = required(required(site.modules)[0].location if outermost else site.location)
     call = module_call(program, site, line) if outermost else program.expression(context.op)
     required(call.called and line in stack)

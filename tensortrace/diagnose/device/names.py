@@ -60,7 +60,7 @@ def device_for(program: Program, context: Context, side: Side, code: Code, op: O
 
 def device_at(program: Program, context: Context, device: str, code: Code, op: Op) -> str:
     """The program's own variable for a device, if it holds at some code, which runs along with ``op``."""
-    stack = [line for line in (op.site.location, *op.site.callers) if line]
+    stack = list(op.site.lines)
     written = [each for each in _written_devices(program, context, device) if _variables_in(each.code)]
     for each in written:
         if _holds_at(program, each, code, stack):

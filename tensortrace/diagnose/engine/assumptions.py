@@ -36,12 +36,7 @@ def no_layer_unused(context: Context, kind: str = "") -> Assumption:
 def _unused_layers(context: Context) -> list[tuple[str, str]]:
     """Of the classes whose methods led to the failure: each layer's name, and what built it."""
     program, ops = context.program, (context.op, *context.window.ancestors.values())
-    lines = {
-        (line.file, line.function): line
-        for op in ops
-        for line in (op.site.location, *op.site.callers)
-        if line
-    }
+    lines = {(line.file, line.function): line for op in ops for line in op.site.lines}
     owners = {
         code
         for line in lines.values()
@@ -49,12 +44,7 @@ def _unused_layers(context: Context) -> list[tuple[str, str]]:
         for code in program.statement(line).outward()
         if isinstance(code.node, ast.ClassDef)
     }
-    built = {
-        (line.file, line.line)
-        for op in context.recent(frozenset(_BUILDING))
-        for line in (op.site.location, *op.site.callers)
-        if line
-    }
+    built = {(line.file, line.line) for op in context.recent(frozenset(_BUILDING)) for line in op.site.lines}
     unused = []
     for assignment in (each for owner in owners for each in owner.inside(ast.Assign)):
         target, maker = assignment.at(assignment.node.targets[0]), assignment.at(assignment.node.value).called

@@ -43,4 +43,4 @@ def is_in_pipeline(op: Op) -> bool:
 
 
 def is_in_constructor(op: Op) -> bool:
-    return any(line.function.endswith("__init__") for line in (op.site.location, *op.site.callers) if line)
+    return any(line.function.endswith("__init__") for line in op.site.lines)

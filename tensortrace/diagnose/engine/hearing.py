@@ -50,6 +50,7 @@ class Hearing:
         self.last = facts_of(replay.last, replay.reads.get(replay.last.id, {}))
         self._old_last = self._window.facts(self._window.last)
         self._all = [*self.changed, self.last]
+        self._adds_a_step = any(facts.call.op.id < 0 for facts in self.changed)
         # The failing call must not be the witness for what its own operands are.
         self._is_agreed = all(self._agrees(*axes) for axes in self._new_meetings())
         edited = [facts for facts in self._all if self._is_edited(facts.call.op)]
@@ -57,9 +58,8 @@ class Hearing:
         self.after.add(self.last)
 
     def refusals(self) -> Iterator[str]:
-        is_added = any(facts.call.op.id < 0 for facts in self.changed)
         for each in self._new_disagreements(Firmness.FIRM) + (
-            self._new_disagreements(Firmness.USUAL) if is_added else []
+            self._new_disagreements(Firmness.USUAL) if self._adds_a_step else []
         ):
             found = each.found.value or "wrong axis"
             yield f"{each.op.name} would take the {found} for the {each.expected.value}"
@@ -118,7 +118,7 @@ class Hearing:
         new = [facts for facts in self.changed if self._is_new(facts.call.op)]
         selects = any(facts.along and facts.call.is_a(Family.INDEXING, Family.REDUCTION) for facts in new)
         later = (facts.call for facts in self.changed if facts.call.op.id >= 0 and not facts.call.op.site.via)
-        is_reshaped_again = any(facts.call.op.id < 0 for facts in new) and any(
+        is_reshaped_again = self._adds_a_step and any(
             call.is_a(Family.TRANSPOSE, Family.RESHAPE) for call in later
         )
         is_drawn = any(op.name in _RANDOM for op in self._replay.edited.values())
@@ -133,7 +133,7 @@ class Hearing:
             for effect in self._replay.effects
         )
         is_shared = (
-            any(facts.call.op.id < 0 for facts in new)
+            self._adds_a_step
             and self.last.call.op.id not in self._replay.edited
             and len(self._replay.edited) > 1
         )
@@ -336,11 +336,10 @@ class Hearing:
 
     def _upsets_a_cut(self) -> bool:
         """A call that cuts, sums or lines up was written for the layout that an added step changes."""
-        is_added = any(facts.call.op.id < 0 for facts in self.changed)
         is_lined_up = self.last.call.is_a(Family.BROADCASTING) and any(
             facts.call.name == "unsqueeze" and not self._is_edited(facts.call.op) for facts in self.changed
         )
-        return is_added and (
+        return self._adds_a_step and (
             is_lined_up
             or any("softmax" not in call.name and not call.is_a(Family.JOIN) for call in self.disturbed())
         )

@@ -37,9 +37,10 @@ def objection_from_later_code(
     # A call that is corrected is right for all that follows it, unless correcting another would do as well.
     ways = [each for each in alike if corrects(each.effects)] if corrects(effects) else alike
     changes = [_changed(context, each) for each in ways]
-    changed = _changed(context, replay) - set.intersection(*changes)
+    own = _changed(context, replay)
+    changed = own - set.intersection(*changes)
     left = {tensor for effect in effects for tensor in _left_as_it_is(context, effect, replay)}
-    left |= set.union(*changes) - _changed(context, replay) if corrects(effects) else set()
+    left |= set.union(*changes) - own if corrects(effects) else set()
     # After a transpose, even the size of the first dimension is another, whenever it was read.
     is_turned = any(
         isinstance(each, Relayout)
@@ -133,7 +134,7 @@ def keeps_layout(op: Op, result: Version) -> bool:
 def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) -> Code | None:
     """A use of the tensor's variable that had yet to run. It raises NoEdit if that is unknown."""
     readers = context.window.readers(tensor)
-    running = [line for line in lines_of(context.op) if line]
+    running = list(context.op.site.lines)
     by_statement: dict[Code, dict[Code, Code]] = defaultdict(dict)
     for variable in dict.fromkeys(holders(context, tensor)):
         for use in context.program.readers(variable):

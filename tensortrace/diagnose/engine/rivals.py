@@ -72,7 +72,7 @@ def _left_unread(context: Context, tensor: Version, **wanted: str) -> Choice | N
     own = {hop.trait.tensor for hop in context.trail(tensor, "device").hops}
     kinds = {_without_rows(each.meta._replace(**wanted)) for each in own}  # type: ignore[arg-type]
     site = context.op.site
-    running = {(line.file, line.function) for line in (site.location, *site.callers) if line}
+    running = {(line.file, line.function) for line in site.lines}
     for op in _lately(context):
         line = op.site.location
         # A converted copy of this very tensor has the same values.

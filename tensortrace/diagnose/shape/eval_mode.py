@@ -38,7 +38,7 @@ def switched_on(op: Op) -> Writer:
 
 def is_prediction(program: Program, op: Op) -> bool:
     """Whether gradients are off at the model's call, and what trains after it switches the mode back."""
-    stack = tuple(filter(None, (op.site.location, *op.site.callers)))
+    stack = op.site.lines
     stack = stack[stack.index(required(required(op.site.modules)[0].location)) :]
     places = [program.statement(line) for line in within_program(stack)]
     if not any(program.enclosing(place, *_NO_GRADIENTS) for place in places):

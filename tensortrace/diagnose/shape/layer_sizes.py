@@ -44,7 +44,7 @@ class Layer(NamedTuple):
 
     @property
     def stack(self) -> tuple[Location, ...]:
-        return within_program(tuple(filter(None, (self.built.site.location, *self.built.site.callers))))
+        return within_program(self.built.site.lines)
 
 
 def layer_of(built: Op) -> Layer | None:

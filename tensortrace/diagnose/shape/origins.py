@@ -228,6 +228,6 @@ def is_batching(trail: Trail) -> bool:
         is_steps = op.name == "pad_sequence" and not call_of(op).batch_first
         return not is_steps and any(hop.op.batch and hop.trait.property == 0 for hop in trail.hops)
     is_window = any(hop.op.name == "stack" for hop in trail.hops[:-1])
-    lines = filter(None, (op.site.location, *op.site.callers))
+    lines = op.site.lines
     is_sample = any(line.function.endswith((".__getitem__", ".__iter__")) for line in lines)
     return takes_a_batch(call_of(op)) and not (is_window or is_sample)

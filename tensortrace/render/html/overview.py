@@ -29,9 +29,7 @@ def is_upkeep(op: Op) -> bool:
         return True
     if site.module_type or op.error:
         return False
-    in_constructor = any(
-        line.function.endswith(".__init__") for line in (site.location, *site.callers) if line
-    )
+    in_constructor = any(line.function.endswith(".__init__") for line in site.lines)
     return in_constructor or any(map(_UPKEEP.search, site.via))
 
 

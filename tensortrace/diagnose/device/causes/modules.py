@@ -88,7 +88,7 @@ def _unregistered_tensor(context: Context, side: Side, kind: str) -> tuple[Candi
     is_made_later = bool(older[-1].site.module_type) and not (move and move.id > hop.op.id)
     if not is_on_other or is_made_later:
         return None
-    lines = ((op, at) for op in older for at in (op.site.location, *op.site.callers) if at)
+    lines = ((op, at) for op in older for at in op.site.lines)
     assigning = ((op, at) for op, at in lines if _stores_in(statement_at(context, at), slot.attribute))
     op, location = next(assigning, (older[-1], None))
     subject = (
@@ -178,7 +178,7 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
     if held is None or op is None:
         return None
     slot = held[1]
-    lines = [at for at in (op.site.location, *op.site.callers) if at]
+    lines = list(op.site.lines)
     location = next((at for at in lines if at.function.startswith(f"{slot.owner}.")), op.site.location)
     text = (
         f"{slot.owner}.{slot.attribute} is a plain list or dict, so no move of the model reaches its layers"
@@ -225,7 +225,7 @@ def _whole_thing(context: Context, op: Op) -> Location | None:
             lambda program: module_edits.is_in_plain_class(program, line)
         )
 
-    lines = list(filter(None, (op.site.location, *op.site.callers)))
+    lines = list(op.site.lines)
     # A constructor may leave the work to a helper.
     outside = max((n + 1 for n, line in enumerate(lines) if is_in_module(line)), default=0)
     return next(iter(lines[outside:]), op.site.location)
@@ -334,7 +334,7 @@ def _builds_running_model(context: Context, line: Location | None) -> bool:
         return True
     # A method such as ``agent.act`` runs the model's parts, and not the model itself.
     site = context.op.site
-    stack = [each for each in (site.location, *site.callers) if each]
+    stack = list(site.lines)
     outside = stack[stack.index(modules[0].location) :] if modules[0].location in stack else []
     running = {
         modules[0].type,

@@ -267,7 +267,7 @@ def host_copy_needed(context: Context, side: Side) -> Candidate | None:
         return fact.fixed_by("leave it on the cpu, and move the batch after the DataLoader has given it.")
     last = next((hop.op for hop in side.trail.hops if hop.op.site.location != here), None)
     if last and last is not fact.op and last.role == "operator" and context.call.name in ("numpy", "array"):
-        lines = [line for line in (last.site.location, *last.site.callers) if line]
+        lines = list(last.site.lines)
         line = next((line for line in lines if here and line.function == here.function), last.site.location)
         computed = candidate_at(side.trail, last, f"It was computed on {side.value} here").placed_at(line)
         fact = computed.showing(fact.text, fact.op) if fact.location else computed

@@ -374,7 +374,7 @@ def checkpoint_size(context: Context, side: Side) -> Candidate | None:
         "build it as it was saved, if it is the same model. "
         "If this layer is meant to be new, load the rest without it."
     )
-    here, lines = context.location, filter(None, (op.site.location, *op.site.callers))
+    here, lines = context.location, op.site.lines
     whole = next((line for line in lines if here and line.function == here.function), op.site.location)
     return candidate_at(side.trail, op, text, fix).placed_at(whole)
 

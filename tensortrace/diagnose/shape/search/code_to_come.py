@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.handover import is_within
-from tensortrace.diagnose.engine.holders import lines_of
 from tensortrace.diagnose.engine.proposals import Assumption
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
@@ -95,7 +94,7 @@ def other_calls_are_served(maker: Op, *, is_inside: bool) -> Assumption:
     name = maker.site.model.rpartition(".")[2]
 
     def test(context: Context) -> bool | None:
-        lines = [line for line in lines_of(maker) if line]
+        lines = list(maker.site.lines)
         calls = context.program.calls(name)
         others = [call for call in calls if not any(is_within(line, call.statement) for line in lines)]
         # One that reshapes the result for itself shows that this call should too.
