@@ -229,7 +229,7 @@ def one_sample_a_step():
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
 
     def train():
-        for row, label in zip(x, y):
+        for row, label in zip(x, y, strict=False):
             optimizer.zero_grad()
             loss = F.cross_entropy(model(row), label)
             loss.backward()
@@ -246,7 +246,7 @@ def moving_average_of_weights():
 
     def update():
         for _ in range(40):
-            for old, new in zip(target.parameters(), model.parameters()):
+            for old, new in zip(target.parameters(), model.parameters(), strict=False):
                 old.data.copy_(0.99 * old.data + 0.01 * new.data)
 
     return update
@@ -281,7 +281,7 @@ def validation_loss():
 
     def score():
         total = 0.0
-        for guess, target in zip(guesses, targets):
+        for guess, target in zip(guesses, targets, strict=False):
             total += F.mse_loss(guess, target).item()
 
     return score
@@ -334,7 +334,7 @@ def loader_that_pads():
     data = [(torch.randint(99, (random.randrange(5, 40),)), n % 2) for n in range(4096)]
 
     def collate(samples):
-        texts, labels = zip(*samples)
+        texts, labels = zip(*samples, strict=False)
         return pad_sequence(texts, batch_first=True), torch.tensor(labels)
 
     return epoch(data, batch_size=32, shuffle=True, collate_fn=collate)

@@ -24,6 +24,7 @@ from tensortrace.capture.hooks import (
 )
 from tensortrace.capture.mode import jit_bypass, mode_stack, private_names, threads
 from tensortrace.capture.mode.install import install_mode, remove_mode
+from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.recorder.tensor_table import StoppedTensorTable, TensorTable
 from tensortrace.capture.source import code_text
@@ -78,6 +79,7 @@ class Session:
         joined.append(session)
         session._users.add(user)
         if len(session._users) == 1:
+            metadata.forget_empty()
             session._start()
         else:
             session.repair()  # This thread may be older than the session.

@@ -182,14 +182,14 @@ class Column:
         return [row for row, value in enumerate(values) if value != usual]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Not frozen, which would make it several times as slow to build.
 class Batch:
     """One batch of a DataLoader. ``number`` counts from 0 in each pass."""
 
     number: int
     dataset: str
     indices: tuple[int | str | None, ...]
-    columns: tuple[Column, ...] = ()
+    columns: Sequence[Column] = ()
     worker: int | None = None
     iterable: bool = False
 

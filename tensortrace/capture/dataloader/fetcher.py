@@ -6,21 +6,17 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import countOf
 from traceback import walk_tb
 from types import FrameType
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary, WeakSet, ref
 
 from torch import Tensor
 
-from tensortrace.capture.dataloader.samples import (
-    MOST_LEAVES_PER_SAMPLE,
-    Survey,
-    Tally,
-    leaves,
-    survey_columns,
-)
-from tensortrace.capture.dataloader.tensor_batches import Rows, TensorBatches
+from tensortrace.capture.dataloader.samples import POSITIONS, leaves, survey_columns
+from tensortrace.capture.dataloader.survey import Entries, Survey, Tally
+from tensortrace.capture.dataloader.tensor_batches import Rows, TensorBatches, has_default_collate
 from tensortrace.capture.mode import mode_stack, private_names
 from tensortrace.capture.postmortem.frame_values import locals_of
 from tensortrace.capture.recorder import metadata
@@ -31,7 +27,7 @@ from tensortrace.capture.source.sample_source import site_of_key
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Batch, Site
-from tensortrace.lineage.store.packing import Packed
+from tensortrace.lineage.store.packing import NAME, VALUES, Packed
 from tensortrace.support import internal_errors
 from tensortrace.support.patching import Patches, hide_frame, require
 
@@ -41,6 +37,8 @@ _MOST_KINDS = 8
 _INDEX_DTYPES = {"int32", "int64"}
 """Labels and indices fit in either, so mixing these changes no value."""
 _MERGERS = families.JOINS | {"pad_sequence"}
+
+KeyedTensors: TypeAlias = Sequence[tuple[str, Tensor]]
 
 
 @dataclass
@@ -62,9 +60,11 @@ class Fetched:
     current: Pass
     number: int | None
     """How many batches the iterator had given, if it runs in this process."""
+    iterable: bool
     rows: Rows | None = None
-    is_repeat: bool = False
     survey: Survey | None = None
+    tensors: KeyedTensors = ()
+    """The batch's own, if PyTorch collated it."""
     collating_from: int = 0
     mixed: tuple[int, str] | None = None
     """The operation that merged samples of different dtypes, and their key."""
@@ -74,12 +74,13 @@ class _WithCollate:
     """A fetcher with another collate function. The fetcher is not changed, since threads may share it."""
 
     def __init__(self, fetcher: Any, collate: Callable[[Any], Any]) -> None:
-        vars(self).update(_fetcher=fetcher, dataset=fetcher.dataset, collate_fn=collate)
+        vars(self).update(vars(fetcher), _fetcher=fetcher, collate_fn=collate)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._fetcher, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
         setattr(self._fetcher, name, value)
 
 
@@ -102,17 +103,18 @@ class Loaders:
         return self._passes.get(owner) or self._passes.setdefault(owner, Pass())
 
     def record_batch(
-        self, batch: Batch, data: Any, place: CallPoint, sources: Sequence[Packed | None] | None = None
+        self, batch: Batch, tensors: KeyedTensors, place: CallPoint, sources: Sequence[Packed | None]
     ) -> None:
         """Give each tensor of a batch a new version that knows the batch and its key there."""
-        recorder = self._recorder
+        recorder, op_id = self._recorder, -1
         with recorder.paused():
-            for number, (key, tensor) in enumerate(tensors_of(data)):
-                source = recorder.version_of(tensor, place) if sources is None else sources[number]
+            for (key, tensor), source in zip(tensors, sources, strict=True):
                 inputs = (source,) if source else ()
                 details = {"role": "collate", "batch": batch, "key": key}
-                recorder.fold_if_due(recorder.write("collate", place.number, inputs, (tensor,), (), details))
+                op_id = recorder.write("collate", place.number, inputs, (tensor,), (), details)
             recorder.count_against_limit(4 * len(batch.indices) * len(batch.columns))
+            if op_id >= recorder.fold_at:
+                recorder.fold_if_due(op_id)
 
     def report_mixed(self, batch: Batch, op_id: int, key: str) -> None:
         self._recorder.show_samples_on(op_id, batch, key)
@@ -120,55 +122,69 @@ class Loaders:
         self._recorder.note_alert((alert.check, batch.dataset, key), alert)
 
     def _observed(self, original: Callable[..., Any], iterable: bool) -> Callable[..., Any]:
+        recorder = self._recorder
+
         def fetch_and_record(fetcher: Any, possibly_batched_index: Any) -> Any:
-            fetched, collate, index = None, fetcher.collate_fn, possibly_batched_index
-
-            def survey_and_collate(samples: Any) -> Any:
-                with internal_errors.contained():
-                    assert fetched is not None
-                    fetched.survey = self._survey(fetcher, index, samples, iterable, fetched)
-                    fetched.collating_from = self._recorder.next_id()
-                try:
-                    return collate(samples)
-                except BaseException as error:
-                    hide_frame(error)
-                    raise
-
-            with internal_errors.contained():
-                if self._recorder.is_listening():
-                    caller, current = sys._getframe(1), self.pass_of(fetcher)
-                    place = self._recorder.mode.locate(caller)
-                    fetched = Fetched(place, current, _batches_given(current, caller))
-                    if not iterable and (rows := self._tensor_batches.rows_of(fetcher, index, place)):
-                        fetched.rows, fetched.is_repeat = rows, rows.sites is not None
+            fetched, index = None, possibly_batched_index
             try:
-                if fetched and fetched.is_repeat:
-                    data = mode_stack.call_without(self._recorder.mode, original, fetcher, index)
+                if recorder.is_listening():
+                    caller, current = sys._getframe(1), self.pass_of(fetcher)
+                    place = recorder.mode.locate(caller)
+                    fetched = Fetched(place, current, _batches_given(current, caller), iterable)
+                    fetched.rows = None if iterable else self._tensor_batches.rows_of(fetcher, index, place)
+            except Exception as error:
+                internal_errors.report(error)
+            try:
+                if fetched is None:
+                    data = original(fetcher, index)
+                elif fetched.rows and fetched.rows.sites:
+                    data = mode_stack.call_without(recorder.mode, original, fetcher, index)
                 else:
-                    data = original(_WithCollate(fetcher, survey_and_collate) if fetched else fetcher, index)
+                    data = original(
+                        _WithCollate(fetcher, partial(self._collate, fetcher, index, fetched)), index
+                    )
             except BaseException as error:
                 hide_frame(error)
                 if fetched and isinstance(error, Exception) and not isinstance(error, StopIteration):
                     with internal_errors.contained():
                         self._failed(fetched, error)
                 raise
-            if fetched:
-                with internal_errors.contained():
+            try:
+                if fetched:
                     self._finished(fetched, data)
+            except Exception as error:
+                internal_errors.report(error)
             return data
 
         return fetch_and_record
 
-    def _survey(self, fetcher: Any, index: Any, samples: Any, iterable: bool, fetched: Fetched) -> Survey:
-        recorder, dataset, place = self._recorder, fetcher.dataset, fetched.place
+    def _collate(self, fetcher: Any, index: Any, fetched: Fetched, samples: Any) -> Any:
+        """PyTorch's own function leaves the samples as they are, and its records list their tensors."""
+        is_default, data = has_default_collate(fetcher), None
+        if not is_default:
+            self._survey(fetcher, index, samples, fetched)
+        fetched.collating_from = self._recorder.next_id()
+        try:
+            data = fetcher.collate_fn(samples)
+        except BaseException as error:
+            hide_frame(error)
+            if is_default and isinstance(error, Exception):
+                self._survey(fetcher, index, samples, fetched)
+            raise
+        if is_default:
+            self._survey(fetcher, index, samples, fetched, data)
+        return data
+
+    def _survey(self, fetcher: Any, index: Any, samples: Any, fetched: Fetched, stacked: Any = None) -> None:
+        recorder, dataset, current = self._recorder, fetcher.dataset, fetched.current
         if not fetcher.auto_collation:
             samples, index = [samples], [index]
         elif type(samples) is not list:
             samples = []  # A dataset's own __getitems__ has batched them already.
-        current, given = fetched.current, indices_in(index)
         positions: list[int | str | None]
-        with recorder.paused():
-            if iterable:
+        with internal_errors.contained(), recorder.paused():
+            given = indices_in(index)
+            if fetched.iterable:
                 # The stream may have begun while nothing was recording.
                 first = max(current.samples, (fetched.number or 0) * len(given))
                 current.samples = first + len(samples)
@@ -177,27 +193,34 @@ class Loaders:
                 if len(given) != len(samples):  # __getitems__ dropped or added some, and which is not known.
                     given = [None] * len(samples)
                 owners, positions = underlying_all(dataset, given)
-            columns = survey_columns(samples, partial(recorder.versions_of, place=place))
+            if stacked is not None:
+                fetched.tensors = tensors_of(stacked)
+            columns = survey_columns(samples, partial(self._versions_of, fetched))
             for key, entries in columns.items():
-                # The rarest kind of entry is the one whose line will be asked for.
-                tally = entries.tally()
-                rarest = min(tally, key=tally.__getitem__) if len(tally) < _MOST_KINDS else None
-                row = entries.rows[entries.kinds.index(rarest) if rarest else 0]
-                is_rare = rarest is not None and 2 * tally[rarest] < len(entries.kinds)
+                row, is_rare = (entries.rows[0], False) if len(entries.distinct) == 1 else _rarest(entries)
                 if (asked := (owners[row], key, is_rare)) not in current.sites:
-                    maker = dataset if iterable else underlying(dataset, given[row]).maker
+                    maker = dataset if fetched.iterable else underlying(dataset, given[row]).maker
                     if len(current.sites) > _MOST_LEAVES_PER_BATCH:
                         current.sites.clear()
                     current.sites[asked] = site_of_key(
-                        maker, key, iterable, recorder.user_packages, is_rare=is_rare
+                        maker, key, fetched.iterable, recorder.user_packages, is_rare=is_rare
                     )
                 entries.site = current.sites[asked]
-        name = owners[0].partition(" ")[0] if owners else type(dataset).__name__
-        return Survey(name, owners, positions, columns, iterable)
+            name = owners[0].partition(" ")[0] if owners else type(dataset).__name__
+            fetched.survey = Survey(name, owners, positions, columns, fetched.iterable)
+
+    def _versions_of(self, fetched: Fetched, key: str, tensors: Sequence[Tensor]) -> Sequence[Packed]:
+        recorder, stacks = self._recorder, dict(fetched.tensors)
+        version = recorder.tensors.version(stacks[key]) if key in stacks else None
+        record = version and recorder.store.records.get(version[0])
+        if type(record) is tuple and record[NAME] == "stack" and len(record[VALUES]) == len(tensors) + 1:
+            return record[VALUES][1:]  # type: ignore[no-any-return]
+        return recorder.pack_many(tensors, fetched.place)
 
     def _finished(self, fetched: Fetched, data: Any) -> None:
-        if fetched.rows and fetched.is_repeat:
-            fetched.survey = self._tensor_batches.record(fetched.rows, data)
+        recorder, sources = self._recorder, None
+        if fetched.rows and fetched.rows.sites:
+            fetched.survey, sources = self._tensor_batches.record(fetched.rows)
         elif fetched.survey is None:
             return
         elif fetched.rows:
@@ -205,12 +228,18 @@ class Loaders:
         else:
             fetched.mixed = self._find_mixed(fetched.survey, fetched.collating_from)
         if self.send and fetched.number is None:
+            for tensor, version in zip(data, sources, strict=True) if sources else ():
+                recorder.tensors.put(tensor, version)
             self.send(fetched, data, None)
             return
         batch = _next_batch(fetched, fetched.survey)
         if fetched.mixed:
             self.report_mixed(batch, *fetched.mixed)
-        self.record_batch(batch, data, fetched.place)
+        tensors = fetched.tensors or tensors_of(data)
+        if sources is None:
+            with recorder.paused():
+                sources = [recorder.pack_one(tensor, fetched.place) for _, tensor in tensors]
+        self.record_batch(batch, tensors, fetched.place, sources)
 
     def _failed(self, fetched: Fetched, error: Exception) -> None:
         fetched.survey = fetched.survey or self._failing_sample(error)
@@ -234,7 +263,9 @@ class Loaders:
     def _find_mixed(self, survey: Survey, collating_from: int) -> tuple[int, str] | None:
         """A collate function that casts each sample before it merges them is doing nothing wrong."""
         for key, entries in survey.columns.items():
-            dtypes = {meta[1] for _, meta in entries.tally()}
+            if len(entries.distinct) == 1:
+                continue
+            dtypes = {meta[1] for _, meta in entries.distinct}
             if len(dtypes) > 1 and dtypes != _INDEX_DTYPES:
                 ops = self._recorder.operations()
                 for op in map(ops.get, range(collating_from, self._recorder.next_id())):
@@ -242,6 +273,14 @@ class Loaders:
                     if op and op.name in _MERGERS and len(filled & dtypes) > 1:
                         return op.id, key
         return None
+
+
+def _rarest(entries: Entries) -> tuple[int, bool]:
+    """The row whose line will be asked for, and whether its kind is in the minority."""
+    if len(entries.distinct) >= _MOST_KINDS:
+        return entries.rows[0], False
+    kind = min(entries.distinct, key=entries.kinds.count)
+    return entries.rows[entries.kinds.index(kind)], 2 * entries.kinds.count(kind) < len(entries.kinds)
 
 
 def _next_batch(fetched: Fetched, survey: Survey) -> Batch:
@@ -260,6 +299,6 @@ def _batches_given(current: Pass, caller: FrameType) -> int | None:
 
 
 def tensors_of(data: Any) -> list[tuple[str, Tensor]]:
-    if type(data) is list and len(data) <= MOST_LEAVES_PER_SAMPLE and set(map(type, data)) == {Tensor}:
-        return [(f"[{number}]", tensor) for number, tensor in enumerate(data)]
+    if type(data) in (list, tuple) and countOf(map(type, data), Tensor) == len(data) <= len(POSITIONS):
+        return list(zip(POSITIONS, data, strict=False))
     return [(key, value) for key, value in leaves(data, _MOST_LEAVES_PER_BATCH) if metadata.is_tensor(value)]

@@ -15,7 +15,7 @@ from torch.nn import Parameter
 from torch.utils.data import Dataset, dataloader
 
 from tensortrace.capture.dataloader.fetcher import Loaders, tensors_of
-from tensortrace.capture.dataloader.samples import Tally
+from tensortrace.capture.dataloader.survey import Tally
 from tensortrace.capture.dataloader.worker_message import Renumbering, WorkerMessage
 from tensortrace.capture.dataloader.worker_process import StartSession, TaskId, WorkerLoop, WorkerSetup
 from tensortrace.capture.mode import private_names
@@ -108,7 +108,7 @@ class Workers:
         batch = None
         if message.survey:
             for entries in message.survey.columns.values():
-                entries.tensors = {row: new.packed(version) for row, version in entries.tensors.items()}
+                entries.versions = [version and new.packed(version) for version in entries.versions]
             current = loaders.pass_of(iterator)
             if iterator._num_yielded == 0:
                 current.tally = Tally()
@@ -121,8 +121,10 @@ class Workers:
             if message.mixed:
                 loaders.report_mixed(batch, new.id(message.mixed[0]), message.mixed[1])
             sources = [version and new.packed(version) for version in message.sources]
-            count = len(tensors_of(data))
-            loaders.record_batch(batch, data, place, sources if len(sources) == count else [None] * count)
+            tensors = tensors_of(data)
+            loaders.record_batch(
+                batch, tensors, place, sources if len(sources) == len(tensors) else [None] * len(tensors)
+            )
 
     def _setup(self) -> WorkerSetup:
         """Its tensors are about to be pickled with the dataset anyway."""

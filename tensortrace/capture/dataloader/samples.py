@@ -1,173 +1,109 @@
-"""Describes the samples of one batch before they are collated, and finds the tensors of a batch."""
+"""Describes the samples of one batch, and finds the tensors of a batch."""
 
 from __future__ import annotations
 
-from collections import Counter, UserDict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import chain, islice
+from collections import UserDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice, repeat
+from operator import attrgetter, countOf, itemgetter
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy
 from torch import Tensor
 from torch.nn import Module
 from torch.utils.data import Dataset
 
+from tensortrace.capture.dataloader.survey import MOST_LEAVES_PER_SAMPLE, Entries
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.arguments import describe
-from tensortrace.lineage.records import Batch, Column, Sample, Site
-from tensortrace.lineage.store.packing import Packed, unpack_meta, unpack_version
+from tensortrace.lineage.store.packing import Packed
 
-MOST_LEAVES_PER_SAMPLE = 64
+POSITIONS = tuple(f"[{number}]" for number in range(MOST_LEAVES_PER_SAMPLE))
+"""The keys of a tuple's items."""
 _DEEPEST = 6
 _VISITS_PER_LEAF = 16
-_MOST_TALLIED = 64
 _SCALARS = {
     kind: (kind.__name__, ("cpu", dtype, ()))
     for kind, dtype in ((float, "float64"), (int, "int64"), (bool, "bool"))
 }
 _LIST_DTYPES = {"float": "float64", "int": "int64"}
 
-VersionsOf: TypeAlias = Callable[[Sequence[Tensor]], list[Packed]]
-
-
-@dataclass(slots=True)
-class Entries:
-    """One key's entries, in a form that is cheap to build and to send."""
-
-    site: Site | None = None
-    rows: list[int] = field(default_factory=list)
-    kinds: list[tuple[str, Packed]] = field(default_factory=list)
-    tensors: dict[int, Packed] = field(default_factory=dict)
-
-    def tally(self) -> dict[tuple[str, Packed], int]:
-        kinds = self.kinds
-        return {kinds[0]: len(kinds)} if kinds.count(kinds[0]) == len(kinds) else Counter(kinds)
-
-
-class Survey(NamedTuple):
-    dataset: str
-    owners: list[str]
-    """The class of the underlying dataset of each sample."""
-    positions: list[int | str | None]
-    columns: dict[str, Entries]
-    iterable: bool
-    worker: int | None = None
-
-
-class Samples(Sequence[Sample]):
-    """Those of one column. Few batches are ever looked at, so they are made when they are first read."""
-
-    def __init__(self, survey: Survey, entries: Entries) -> None:
-        self._owners, self._positions, self._entries = survey.owners, survey.positions, entries
-
-    @cached_property
-    def _all(self) -> tuple[Sample, ...]:
-        entries = self._entries
-        versions = {row: unpack_version(version) for row, version in entries.tensors.items()}
-        return tuple(
-            Sample(self._owners[row], self._positions[row], kind, unpack_meta(meta), versions.get(row))
-            for row, (kind, meta) in zip(entries.rows, entries.kinds, strict=True)
-        )
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._all[index]
-
-    def __iter__(self) -> Iterator[Sample]:
-        return iter(self._all)
-
-    def __len__(self) -> int:
-        return len(self._entries.rows)
-
-    def __eq__(self, other: object) -> bool:
-        return self._all == other
-
-    def __hash__(self) -> int:
-        return hash(self._all)
-
-
-class Tally:
-    """How many samples of a pass over a loader had each metadata, by key."""
-
-    def __init__(self) -> None:
-        self._counts: dict[str, dict[Any, int]] = {}
-
-    def batch_from(self, survey: Survey, number: int) -> Batch:
-        columns = tuple([self._column(survey, key, entries) for key, entries in survey.columns.items()])
-        return Batch(number, survey.dataset, tuple(survey.positions), columns, survey.worker, survey.iterable)
-
-    def _column(self, survey: Survey, key: str, entries: Entries) -> Column:
-        samples = Samples(survey, entries)
-        if (counts := self._counts.get(key)) is None:
-            if len(self._counts) > MOST_LEAVES_PER_SAMPLE:
-                return Column(key, samples, entries.site)
-            counts = self._counts[key] = {}
-        for (_, meta), count in entries.tally().items():
-            counts[unpack_meta(meta)] = counts.get(meta, 0) + count
-        if len(counts) > _MOST_TALLIED:
-            counts = self._counts[key] = dict(Counter(counts).most_common(_MOST_TALLIED // 2))
-        return Column(key, samples, entries.site, tuple(counts.items()))
+VersionsOf: TypeAlias = Callable[[str, Sequence[Tensor]], Sequence[Packed]]
+"""It is given a key and the tensors under it."""
+_meta_of = itemgetter(2)
+_form_of = attrgetter("dtype", "shape")
 
 
 def survey_columns(samples: Sequence[Any], versions_of: VersionsOf) -> dict[str, Entries]:
-    columns = _columns_of_alike(samples, "", _DEEPEST)
-    if columns is not None and len(columns) <= MOST_LEAVES_PER_SAMPLE:
-        rows = list(range(len(samples)))
-        return {key: _entries(rows, values, versions_of) for key, values in columns.items()}
+    columns: dict[str, tuple[type, Sequence[Any]]] = {}
+    if _find_alike(samples, "", _DEEPEST, columns) and len(columns) <= MOST_LEAVES_PER_SAMPLE:
+        rows = range(len(samples))
+        return {key: _of_one_type(key, rows, *column, versions_of) for key, column in columns.items()}
     by_row: dict[str, dict[int, Any]] = {}
     for row, sample in enumerate(samples):
         for key, value in leaves(sample, MOST_LEAVES_PER_SAMPLE):
             by_row.setdefault(key, {})[row] = value
-    return {key: _entries(list(held), list(held.values()), versions_of) for key, held in by_row.items()}
+    return {key: _of_any(key, list(held), list(held.values()), versions_of) for key, held in by_row.items()}
 
 
-def _columns_of_alike(values: Sequence[Any], key: str, depth: int) -> dict[str, Sequence[Any]] | None:
-    """What ``leaves`` would find in each, by key, if all are the same plain tuples and dicts."""
-    if len(kinds := set(map(type, values))) != 1 or not depth:
-        return None
-    if (kind := kinds.pop()) is Tensor or kind in _SCALARS or _is_array(kind):
-        return {key: values}
+def _find_alike(
+    values: Sequence[Any], key: str, depth: int, columns: dict[str, tuple[type, Sequence[Any]]]
+) -> bool:
+    """Whether all are the same plain containers. It adds what ``leaves`` would find in each, by key."""
+    if not (values and depth) or countOf(map(type, values), kind := type(values[0])) != len(values):
+        return False
+    if kind is Tensor or kind in _SCALARS or _is_array(kind):
+        columns[key] = kind, values
+        return True
     if kind is str:
-        return {}
-    if (
-        kind not in (tuple, dict)
-        or len(set(map(len, values))) != 1
-        or len(values[0]) > MOST_LEAVES_PER_SAMPLE
-    ):
-        return None
-    subscripts = [f"[{number}]" for number in range(len(values[0]))]
+        return True
+    if kind is not tuple and kind is not dict:
+        return False
+    if (width := len(values[0])) > MOST_LEAVES_PER_SAMPLE or countOf(map(len, values), width) != len(values):
+        return False
+    subscripts: Iterable[str] = POSITIONS
     if kind is dict:
-        if set(map(type, chain.from_iterable(values))) != {str} or len(set(map(tuple, values))) != 1:
-            return None
-        subscripts, values = [f'["{name}"]' for name in values[0]], list(map(dict.values, values))
-    columns: dict[str, Sequence[Any]] = {}
-    for subscript, column in zip(subscripts, zip(*values, strict=True), strict=True):
-        if (inner := _columns_of_alike(column, key + subscript, depth - 1)) is None:
-            return None
-        columns |= inner
-    return columns
+        names = list(chain.from_iterable(values))
+        if countOf(map(type, names), str) != len(names) or names != names[:width] * len(values):
+            return False
+        subscripts, values = [f'["{name}"]' for name in names[:width]], list(map(dict.values, values))
+    for column, subscript in zip(zip(*values, strict=False), subscripts, strict=False):
+        if not _find_alike(column, key + subscript, depth - 1, columns):
+            return False
+    return True
 
 
-def _entries(rows: list[int], values: Sequence[Any], versions_of: VersionsOf) -> Entries:
-    types = set(map(type, values))
-    if types == {Tensor}:
-        versions = versions_of(values)
-        metas = [version[2] for version in versions]
-        is_alike = metas.count(metas[0]) == len(metas)
-        kinds = [("Tensor", metas[0])] * len(rows) if is_alike else [("Tensor", meta) for meta in metas]
-        return Entries(None, rows, kinds, dict(zip(rows, versions, strict=True)))
-    if len(types) == 1 and (scalar := _SCALARS.get(type(values[0]))):
-        return Entries(None, rows, [scalar] * len(rows))
-    entries = Entries(None, rows)
-    for row, value in zip(rows, values, strict=True):
-        kind = _SCALARS.get(type(value))
-        if kind is None and metadata.is_tensor(value):
-            version = entries.tensors[row] = versions_of([value])[0]
-            kind = ("Tensor", version[2])
-        entries.kinds.append(kind or _kind_of(describe(value)))
-    return entries
+def _of_one_type(
+    key: str, rows: Sequence[int], kind: type, values: Sequence[Any], versions_of: VersionsOf
+) -> Entries:
+    if kind is Tensor:
+        versions = versions_of(key, values)
+        if countOf(map(_meta_of, versions), meta := versions[0][2]) == len(rows):
+            return Entries.alike(rows, ("Tensor", meta), versions)
+        return Entries.unlike(rows, list(zip(repeat("Tensor"), map(_meta_of, versions))), versions)
+    if kind in _SCALARS:
+        return Entries.alike(rows, _SCALARS[kind])
+    is_alike = issubclass(kind, numpy.number) or (
+        kind is numpy.ndarray and countOf(map(_form_of, values), _form_of(values[0])) == len(rows)
+    )
+    if is_alike:
+        return Entries.alike(rows, _kind_of(describe(values[0])))
+    return Entries.unlike(rows, list(map(_kind_of, map(describe, values))))
+
+
+def _of_any(key: str, rows: list[int], values: Sequence[Any], versions_of: VersionsOf) -> Entries:
+    if countOf(map(type, values), kind := type(values[0])) == len(values) and (
+        kind is Tensor or not issubclass(kind, Tensor)
+    ):
+        return _of_one_type(key, rows, kind, values, versions_of)
+    versions = [versions_of(key, [value])[0] if metadata.is_tensor(value) else None for value in values]
+    kinds = [
+        ("Tensor", version[2]) if version else _SCALARS.get(type(value)) or _kind_of(describe(value))
+        for value, version in zip(values, versions, strict=True)
+    ]
+    return Entries.unlike(rows, kinds, versions)
 
 
 @lru_cache(maxsize=1024)

@@ -6,16 +6,17 @@ are fetched without the function mode, and recorded at the places that the first
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.data import TensorDataset
+from torch.utils.data import Subset, TensorDataset
 
-from tensortrace.capture.dataloader.samples import MOST_LEAVES_PER_SAMPLE, Entries, Survey
+from tensortrace.capture.dataloader.samples import POSITIONS
+from tensortrace.capture.dataloader.survey import MOST_LEAVES_PER_SAMPLE, Entries, Kind, Survey
 from tensortrace.capture.mode import private_names
-from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.dataset_indices import below_subsets
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
@@ -26,7 +27,8 @@ _MOST_LOOPS = 1_000
 _OWN_MODULE = vars(torch.utils.data.dataset)
 
 
-class Rows(NamedTuple):
+@dataclass(slots=True)
+class Rows:
     """A fetch that takes some rows of some tensors, and cannot go wrong."""
 
     loop: object
@@ -46,14 +48,15 @@ class TensorBatches:
 
     def rows_of(self, fetcher: Any, index: Any, place: CallPoint) -> Rows | None:
         recorder = self._recorder
-        if not _stacks_rows(fetcher) or recorder.needs_checks:
+        if not has_default_collate(fetcher) or recorder.needs_checks:
+            return None
+        if not issubclass(type(fetcher.dataset), (TensorDataset, Subset)):
             return None
         dataset, positions, depth = below_subsets(fetcher.dataset, index)
         if not positions or (tensors := _tensors_of(dataset)) is None:
             return None
         versions: Any = tuple(map(recorder.tensors.version, tensors))
-        # One that a silent check follows is not among the plain ones.
-        if None in versions or not all(map(recorder.tensors.plain.__contains__, map(id, tensors))):
+        if None in versions or not recorder.tensors.watched.keys().isdisjoint(map(id, tensors)):
             return None
         if (length := self._lengths.get(versions)) is None:
             if len(self._lengths) > _MOST_LOOPS:
@@ -68,35 +71,36 @@ class TensorBatches:
     def learn(self, rows: Rows, survey: Survey, data: Any) -> None:
         """From a batch that was recorded in full."""
         recorder, first = self._recorder, survey.columns.get("[0]")
-        versions = first and first.tensors.get(0), recorder.tensors.version(data[0])
+        versions = first and first.versions[0], recorder.tensors.version(data[0])
         records: list[Any] = [version and recorder.store.records.get(version[0]) for version in versions]
         if [type(record) is tuple and record[NAME] for record in records] == ["getitem", "stack"]:
             if len(self._sites) > _MOST_LOOPS:
                 self._sites.clear()
             self._sites[rows.loop] = records[0][SITE], records[1][SITE]
 
-    def record(self, rows: Rows, data: Any) -> Survey:
+    def record(self, rows: Rows) -> tuple[Survey, list[Packed]]:
+        """It also gives the stacks' versions, which their tensors have yet to get."""
         assert rows.sites
-        recorder, count, (taken, stacked) = self._recorder, len(rows.positions), rows.sites
-        columns = {}
-        with recorder.paused():
-            for number, (whole, tensor) in enumerate(zip(rows.tensors, data, strict=True)):
-                outputs = metadata.outputs_of(tensor)
-                key, meta, numbers, kinds = _column_of(number, outputs[0])
-                # With its key, it is not taken for a call that could be repeated to get the batch's values.
-                values, details = (whole, rows.positions[0]), {"key": key}
-                sample = recorder.write("getitem", taken, values, (), (), details, (meta,)), 0, meta
-                recorder.write("stack", stacked, ((SEQUENCE, sample), 0), (tensor,), outputs=outputs)
-                columns[key] = Entries(None, numbers, kinds, {0: sample})
-        return Survey(rows.dataset, [rows.dataset] * count, rows.positions, columns, False)
+        (taken, stacked), count, first = rows.sites, len(rows.positions), rows.positions[0]
+        records, next_id = self._recorder.store.records, self._recorder.next_id
+        columns, stacks, numbers = {}, [], range(count)
+        for key, whole in zip(POSITIONS, rows.tensors, strict=False):
+            meta, of_stack, kind, details = _column_of(key, whole[2], count)
+            sample, stack = (next_id(), 0, meta), (next_id(), 0, of_stack)
+            records[sample[0]] = ("getitem", taken, (meta,), (), details, None, whole, first)
+            records[stack[0]] = ("stack", stacked, (of_stack,), (), None, None, (SEQUENCE, sample), 0)
+            columns[key] = Entries.alike(numbers, kind, (sample,))
+            stacks.append(stack)
+        return Survey(rows.dataset, [rows.dataset] * count, rows.positions, columns, False), stacks
 
 
 @lru_cache(maxsize=256)
-def _column_of(number: int, stacked: Packed) -> tuple[str, Packed, list[int], list[tuple[str, Packed]]]:
-    """Its key, a sample's metadata, and its rows and their kinds, which all such batches share."""
-    device, dtype, (count, *shape) = stacked
+def _column_of(key: str, whole: Packed, count: int) -> tuple[Packed, Packed, Kind, dict[str, str]]:
+    """The metadata of a sample and of its stack, the sample's kind, and the details of its record."""
+    device, dtype, (_, *shape) = whole
     meta = device, dtype, tuple(shape)
-    return f"[{number}]", meta, list(range(count)), [("Tensor", meta)] * count
+    # With its key, the record is not taken for a call that could be repeated to get the batch's values.
+    return meta, (device, dtype, (count, *shape)), ("Tensor", meta), {"key": key}
 
 
 def _length_of(tensor: Any, version: Packed) -> int:
@@ -106,7 +110,7 @@ def _length_of(tensor: Any, version: Packed) -> int:
     return shape[0] if is_plain and shape and None not in shape else 0
 
 
-def _stacks_rows(fetcher: Any) -> bool:
+def has_default_collate(fetcher: Any) -> bool:
     return (
         fetcher.auto_collation
         and fetcher.collate_fn is collate.default_collate

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tensortrace.capture.dataloader.samples import Survey
+from tensortrace.capture.dataloader.survey import Survey
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.evidence import ValueEvidence
 from tensortrace.lineage.operators import families
@@ -41,12 +41,11 @@ def select_lineage(
     for entries in survey.columns.values() if survey else ():
         kinds = [kind for kind, _ in reversed(Counter(entries.kinds).most_common())]
         rarest = kinds if has_trouble else kinds[:_MOST_KINDS]
-        first_rows = dict(zip(reversed(entries.kinds), reversed(entries.rows), strict=True))
-        chosen = {first_rows[kind] for kind in [*rarest, kinds[-1]]}
-        kept = {version for row, version in entries.tensors.items() if row in chosen}
+        chosen = set(map(entries.kinds.index, [*rarest, kinds[-1]]))
+        kept = {version for n, version in enumerate(entries.versions) if version and n in chosen}
         queue += [version[0] for version in kept if has_trouble]
-        left_out.update(version for version in entries.tensors.values() if version not in kept)
-        entries.tensors = {row: v for row, v in entries.tensors.items() if v in kept or v in passed_on}
+        left_out.update(version for version in entries.versions if version and version not in kept)
+        entries.versions = [v if v in kept or v in passed_on else None for v in entries.versions]
     found: dict[int, Op] = {}
     queue += [version[0] for version in sources if version and version not in left_out]
     for op_id in queue:

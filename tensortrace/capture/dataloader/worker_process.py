@@ -70,7 +70,8 @@ class _ResultQueue:
         roots = [alert.op for alert in alerts]
         roots += [op_id for op_id in (failure and failure.op, fetched.mixed and fetched.mixed[0]) if op_id]
         ops = select_lineage(recorder.operations(), fetched.survey, sources, roots)
-        survey = fetched.survey and fetched.survey._replace(worker=getattr(get_worker_info(), "id", None))
+        if survey := fetched.survey:
+            survey.worker = getattr(get_worker_info(), "id", None)
         self._message = WorkerMessage(ops, survey, sources, fetched.mixed, alerts, failure)
 
 

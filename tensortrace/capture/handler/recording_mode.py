@@ -24,12 +24,13 @@ from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallNode, CallPoint
 from tensortrace.capture.watchers.tracker import SilentChecks, WatchedCall
 from tensortrace.capture.watchers.training import TrainingWatchers
-from tensortrace.lineage.store.packing import OUTPUTS, Packed
+from tensortrace.lineage.store.packing import OUTPUTS
 from tensortrace.support import internal_errors
 from tensortrace.support.handler_choice import takes_direct_calls
 from tensortrace.support.internal_errors import OWN_FOLDER
 
 _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
+_WRITTEN = _PLAIN_TYPES | {type(None)}
 _NO_TENSORS = frozenset({type(None), float, int, bool, str})
 
 
@@ -122,8 +123,11 @@ class RecordingMode(TorchFunctionMode):
         return result
 
     def note_result(self, flags: OpFlags, place: CallPoint, args: Any, kwargs: Any, result: Any) -> None:
-        entries, recorder = self._entries, self.recorder
-        if is_plain := flags.is_plain and type(result) in _PLAIN_TYPES:
+        kind = type(result)
+        if kind is float and result == result and flags.is_watched and not _needs_gradient(args[0]):
+            return
+        entries, recorder, outputs = self._entries, self.recorder, None
+        if is_plain := flags.is_plain and kind in _PLAIN_TYPES:
             if flags.may_do_nothing and args and result is args[0] and not _drops_in_place(kwargs):
                 return
             results = [result]
@@ -131,7 +135,21 @@ class RecordingMode(TorchFunctionMode):
             self.watchers.after(flags.name, place, args, result)
             return
         elif (
-            (type(result) in _NO_TENSORS and not flags.changes_first)
+            flags.writes_values
+            and not kwargs
+            and kind in _WRITTEN
+            and type(target := args[0]) in _PLAIN_TYPES
+        ):
+            results = [target if flags.changes_first else result]
+            if is_plain := not _may_truncate(target, args[1] if flags.name == "copy_" else args[-1]):
+                flags = flags.unchecked
+                if self.compiled and not (flags.writes and target._base is not None):
+                    self.compiled.note_result(flags, place, args, None, results[0])
+                    return
+        elif flags.splits_evenly and kind is tuple and result and _are_even(args, kwargs):
+            is_plain, results, outputs = True, list(result), metadata.of_even_pieces(result)
+        elif (
+            (kind in _NO_TENSORS and not flags.changes_first)
             or (flags.only_adopts and (entry := entries.get(id(result))) and entry() is result)
             or not (results := self._results_of(flags, args, result))
         ):
@@ -150,29 +168,27 @@ class RecordingMode(TorchFunctionMode):
             else:
                 values.append(recorder.pack_one(value, place))
         keywords = tuple(kwargs) if kwargs else ()
-        if flags.writes and len(results) == 1 and type(results[0]) is Tensor:
-            base = results[0]._base
+        if flags.writes and len(results) == 1 and type(view := results[0]) is Tensor:
+            base = view._base
             if base is not None and (version := recorder.tensors.version(base)) is not None:
                 keywords += ("base",)
                 values.append(version)
                 results.append(base)
+                is_plain &= type(base) in _PLAIN_TYPES
+                if args and args[0] is view:
+                    outputs = (values[0][2], version[2])
 
-        op_id = recorder.write(flags.name, place.number, values, results, keywords)
-        for tensor in () if is_plain and len(results) == 1 else results:
+        op_id = recorder.write(flags.name, place.number, values, results, keywords, None, outputs)
+        for tensor in () if is_plain else results:
             if type(tensor) not in _PLAIN_TYPES:
                 recorder.note_contents(tensor, place)
-        if flags.moves or flags.is_checked or recorder.needs_checks:
-            record: Any = self._records[op_id]
-            meta = record[OUTPUTS][0]
+        if flags.moves or flags.broadcasts or flags.writes_values or flags.folds or recorder.needs_checks:
+            meta = self._records[op_id][OUTPUTS][0]  # type: ignore[index]
             if flags.moves and meta[0] != "cpu" and "int" in meta[1] and args:
                 recorder.moved_ranges.note(op_id, place.number, args[0])
             if recorder.needs_checks:
                 functorch.follow(recorder.tensors, results)
-            if recorder.needs_checks or (
-                meta[1] == "uint8" or _may_be_outer_product(values, meta)
-                if flags.broadcasts
-                else flags.is_checked
-            ):
+            if recorder.needs_checks or self.checks.may_concern(flags, place, values, meta):
                 self.checks.after(WatchedCall(op_id, flags, place, args, kwargs, results))
         if op_id >= recorder.fold_at:
             recorder.fold_if_due(op_id)
@@ -235,14 +251,22 @@ def _drops_in_place(kwargs: dict[str, Any] | None) -> bool:
     return bool(kwargs and kwargs.get("inplace") and kwargs.get("training") is not False)
 
 
-def _may_be_outer_product(values: list[Any], meta: Packed) -> bool:
-    """Whether both operands differ from the result, and from each other in rank."""
-    ranks = []
-    for operand in values[:2]:
-        if type(operand) is not tuple or type(operand[0]) is not int or operand[2] is meta:
-            return False
-        ranks.append(len(operand[2][2] or ()))
-    return len(ranks) == 2 and 0 not in ranks and ranks[0] != ranks[1]
+def _needs_gradient(tensor: Any) -> bool:
+    """A subclass's own property is not asked."""
+    return type(tensor) is not Tensor or tensor.requires_grad
+
+
+def _may_truncate(target: Tensor, value: Any) -> bool:
+    if (kind := type(value)) is int or kind is bool or target.dtype.is_floating_point:
+        return False
+    return kind not in _PLAIN_TYPES or bool(value.dtype.is_floating_point)
+
+
+def _are_even(args: Any, kwargs: dict[str, Any] | None) -> bool:
+    """Whether a split's pieces are plain tensors, alike but for the last."""
+    sizes = (*args[1:], *kwargs.values()) if kwargs else args[1:]
+    is_plain = bool(args) and type(args[0]) in _PLAIN_TYPES and not args[0].is_nested
+    return is_plain and all(type(size) is int for size in sizes)
 
 
 def _needs_preparing(kwargs: dict[str, Any]) -> bool:

@@ -78,7 +78,7 @@ def _note_scatter(
 
 def _note_gather(recorder: Recorder, place: CallPoint, args: Sequence[Any], joined: Tensor) -> None:
     device, moved = metadata.read(joined)[0], list[Packed]()
-    for piece in recorder.versions_of(args[2:], place):
+    for piece in recorder.pack_many(args[2:], place):
         meta = (device, *piece[2][1:])
         if meta != piece[2]:
             # The result stands in for the moved piece, which is gone, so that the record has its gradient.
@@ -92,7 +92,7 @@ def _note_gather(recorder: Recorder, place: CallPoint, args: Sequence[Any], join
 def _note_broadcast(
     recorder: Recorder, place: CallPoint, args: Sequence[Any], copies: Sequence[Tensor]
 ) -> None:
-    sources = recorder.versions_of(args[1:], place)
+    sources = recorder.pack_many(args[1:], place)
     for number, copy in enumerate(copies):
         if copy is not args[1 + (position := number % len(sources))]:
             recorder.write("to", place.number, (sources[position], copy.device), (copy,))

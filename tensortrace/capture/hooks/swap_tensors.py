@@ -19,7 +19,7 @@ def install(patches: Patches, recorder: Recorder) -> None:
     swap = require(torch._C, "_swap_tensor_impl")
 
     def other_references(target: object) -> list[object]:
-        return [reference for reference in weakref.getweakrefs(target) if type(reference) is not Entry]
+        return [reference for reference in weakref.getweakrefs(target) if not isinstance(reference, Entry)]
 
     def note(frame: FrameType, pair: Any, *_: object) -> None:
         recorder.observe("swap_tensors", frame, pair, pair)

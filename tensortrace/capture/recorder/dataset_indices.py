@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import bisect
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import countOf
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -55,8 +56,23 @@ def underlying_all(dataset: Any, indices: Sequence[Any]) -> tuple[list[str], lis
     inner, positions, _ = below_subsets(dataset, indices)
     if positions and (first := underlying(dataset, indices[0])).holder is inner:
         return [first.name] * len(positions), positions
+    if positions and type(inner) is ConcatDataset and (joined := _all_in_concatenation(inner, positions)):
+        return joined
     found = [underlying(dataset, index) for index in indices]
     return [source.name for source in found], [source.position for source in found]
+
+
+def _all_in_concatenation(whole: Any, indices: list[int]) -> tuple[list[str], list[int | str | None]] | None:
+    """None unless each part that is met holds its samples itself."""
+    ends, parts = vars(whole).get("cumulative_sizes"), vars(whole).get("datasets")
+    if type(ends) is not list or type(parts) is not list or min(indices) < 0 or max(indices) >= ends[-1]:
+        return None
+    numbers = list(map(partial(bisect.bisect_right, ends), indices))
+    origins = {n: (ends[n - 1] if n else 0, underlying(whole, ends[n] - 1)) for n in set(numbers)}
+    if any(origin.holder is not parts[n] for n, (_, origin) in origins.items()):
+        return None
+    names = [origins[n][1].name for n in numbers]
+    return names, [index - origins[n][0] for n, index in zip(numbers, indices, strict=True)]
 
 
 def below_subsets(dataset: Any, indices: Any) -> tuple[Any, list[Any], int]:
@@ -72,20 +88,27 @@ def below_subsets(dataset: Any, indices: Any) -> tuple[Any, list[Any], int]:
             return dataset, [], depth
         if min(positions) < 0 or max(positions) >= len(table):
             return dataset, [], depth
-        chosen = table[positions].tolist() if type(table) is numpy.ndarray else [table[n] for n in positions]
+        chosen = (
+            table[positions].tolist()
+            if type(table) is numpy.ndarray
+            else list(map(table.__getitem__, positions))
+        )
         positions, depth = _integers(chosen), depth + 1
     return dataset, positions, depth
 
 
 def _integers(indices: Any) -> list[Any]:
-    return indices.copy() if type(indices) is list and set(map(type, indices)) == {int} else []
+    return (
+        indices.copy() if type(indices) is list and countOf(map(type, indices), int) == len(indices) else []
+    )
 
 
 def indices_in(given: Any) -> Sequence[Any]:
     """Nothing for a sequence that only the user's own code could read."""
-    kind = type(given)
-    is_array = kind is numpy.ndarray or read_values.is_readable(given)
-    return given if kind in (list, tuple, range) or (is_array and given.ndim == 1) else ()
+    if type(given) in (list, tuple, range):
+        return given  # type: ignore[no-any-return]
+    is_array = type(given) is numpy.ndarray or read_values.is_readable(given)
+    return given if is_array and given.ndim == 1 else ()
 
 
 def _in_concatenation(held: dict[str, Any], index: int) -> tuple[int, Any, int] | None:

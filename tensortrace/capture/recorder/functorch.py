@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from tensortrace.capture.mode.private_names import find
-from tensortrace.capture.recorder.tensor_table import Entry, TensorTable
+from tensortrace.capture.recorder.tensor_table import InnerEntry, TensorTable
 from tensortrace.lineage.store.packing import Packed
 
 _functorch = find("torch._C:_functorch")
+is_running = find("torch._C:_are_functorch_transforms_active")
 
 
 def is_wrapped(tensor: Tensor) -> bool:
@@ -26,7 +27,7 @@ def follow(tensors: TensorTable, results: Iterable[Tensor]) -> None:
             for inner in _contents(wrapper):
                 for held in (inner, inner._base):
                     if held is not None:
-                        entry = Entry(held)
+                        entry = InnerEntry(held)
                         entry.version = version
                         tensors.unwrapped[id(held)] = entry
 

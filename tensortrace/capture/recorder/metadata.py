@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -16,6 +16,7 @@ from tensortrace.capture.mode.private_names import (
     TensorBase,
     find,
 )
+from tensortrace.capture.recorder import op_flags
 from tensortrace.lineage.store.packing import LEAF, Packed
 
 _TRACING_TYPES = frozenset({"FakeTensor", "FunctionalTensor"})
@@ -25,10 +26,7 @@ _MOST_SHAPES = 10_000
 Table: TypeAlias = dict[torch.dtype, dict[Any, tuple[Packed]]]
 on_cpu: Table = {}
 by_device: dict[torch.device, Table] = {}
-"""Interned metadata by dtype and shape, each in a tuple of one: the outputs of a record, ready made.
-
-Empty tensors are left out, so that they miss the hot path.
-"""
+"""Interned metadata by dtype and shape, each in a tuple of one: the outputs of a record, ready made."""
 
 
 def dtype_name(dtype: torch.dtype) -> str:
@@ -45,6 +43,15 @@ def is_empty(meta: Packed) -> bool:
     return meta[2] is not None and 0 in meta[2]
 
 
+def forget_empty() -> None:
+    """For a trace that knows no tensor yet."""
+    for table in (on_cpu, *by_device.values()):
+        for by_shape in table.values():
+            for shape in [shape for shape in by_shape if shape and 0 in shape]:
+                del by_shape[shape]
+    op_flags.expect_empty_tensors(False)
+
+
 def read(tensor: Tensor) -> Packed:
     return outputs_of(tensor)[0]
 
@@ -54,11 +61,16 @@ def outputs_of(tensor: Tensor) -> tuple[Packed]:
     if type(tensor) is Tensor or type(tensor) is Parameter:
         try:
             return (on_cpu if tensor.is_cpu else by_device[tensor.device])[tensor.dtype][tensor.shape]
-        except (KeyError, RuntimeError, TypeError):  # It is new, empty, nested or symbolic.
+        except (KeyError, RuntimeError, TypeError):  # It is new, nested or symbolic.
             pass  # An interrupt during a call in here would show this error as its context.
         return _intern(tensor)
     with DisableTorchFunctionSubclass():
         return _intern(tensor)
+
+
+def of_even_pieces(pieces: Sequence[Tensor]) -> Packed:
+    """The outputs of a split in which only the last piece can differ."""
+    return outputs_of(pieces[0]) * (len(pieces) - 1) + outputs_of(pieces[-1])
 
 
 def place_in_graph(tensors: Iterable[Tensor]) -> int | None:
@@ -89,10 +101,11 @@ def _intern(tensor: Tensor) -> tuple[Packed]:
     if known := by_shape.get(shape):
         return known
     outputs = ((str(device), dtype_name(dtype), shape),)
-    if not is_empty(outputs[0]):
-        if len(by_shape) > _MOST_SHAPES:
-            by_shape.clear()
-        by_shape[shape] = outputs
+    if is_empty(outputs[0]):
+        op_flags.expect_empty_tensors(True)
+    if len(by_shape) > _MOST_SHAPES:
+        by_shape.clear()
+    by_shape[shape] = outputs
     return outputs
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import types
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
+from torch import Tensor
+
 from tensortrace.capture.mode import originals
-from tensortrace.capture.recorder import metadata
 from tensortrace.lineage.operators import families
 
 _QUERIES = families.names(
@@ -25,14 +27,17 @@ _IN_PLACE_DUNDERS = families.names(
 _WRITES_VALUES = families.names("setitem copy_ fill_ masked_fill masked_fill_ index_fill_ full_like new_full")
 _PURE_VIEWS = families.names("view reshape transpose permute unsqueeze contiguous")
 _OPENED = "multi_head_attention_forward"
+_FOLDS = families.REDUCTIONS | families.POINTWISE_LOSSES | families.SAME_SHAPE_LOSSES | families.CLASS_LOSSES
+_MOST_NAMES = 4096
+_expects_empty = False
 
 
 class OpFlags:
     __slots__ = (
         "broadcasts",
         "changes_first",
+        "folds",
         "indexes",
-        "is_checked",
         "is_plain",
         "is_watched",
         "looks_inside",
@@ -43,7 +48,10 @@ class OpFlags:
         "never_warns",
         "only_adopts",
         "runs_backward",
+        "splits_evenly",
+        "subtracts",
         "takes_data",
+        "unchecked",
         "writes",
         "writes_values",
     )
@@ -56,7 +64,18 @@ class OpFlags:
         self.writes_values = name in _WRITES_VALUES
         self.takes_data = name in _TAKES_DATA
         self.indexes = name in ("getitem", "setitem")
-        self.broadcasts = name in families.ARITHMETIC or name in ("eq", "ne", "sub_", "subtract_", "diff")
+        self.subtracts = family in ("sub", "subtract", "rsub", "diff")
+        self.broadcasts = (
+            name in families.ARITHMETIC
+            or name in ("eq", "ne")
+            or family in families.POINTWISE_LOSSES
+            or self.subtracts
+        )
+        """The silent checks get it if its operands may make an outer product, or its result is bytes."""
+        self.folds = family in _FOLDS or family.endswith("_loss")
+        """It can make a number out of an empty tensor."""
+        self.splits_evenly = name in ("unbind", "chunk", "split")
+        """Unless it is given a list of sizes."""
         self.moves = name in ("to", "cuda", "tensor", "as_tensor")
         """It can take its first argument's values to a GPU."""
         self.is_watched = name in ("backward", "item", "float", "format", "repr")
@@ -71,10 +90,12 @@ class OpFlags:
         self.needs_preparing = (
             (self.changes_first and not self.writes) or self.looks_inside or self.runs_backward
         )
-        self.is_checked = self.broadcasts or self.writes_values or family in families.POINTWISE_LOSSES
-        """A silent check may look at it, whatever its operands are."""
-        self.is_plain = not (self.only_adopts or self.writes_values or family in families.POINTWISE_LOSSES)
+        self.is_plain = not (self.only_adopts or self.writes_values or (self.folds and _expects_empty))
         """The compiled handler can record it."""
+        self.unchecked = copy.copy(self)
+        """For a call in which there turns out to be nothing to check."""
+        self.unchecked.is_plain, self.unchecked.writes_values, self.unchecked.broadcasts = True, False, False
+        self.unchecked.unchecked = self.unchecked
 
 
 QUERY = OpFlags("query")
@@ -85,6 +106,7 @@ OVERRIDDEN = OpFlags("torch_function")
 OVERRIDDEN.only_adopts, OVERRIDDEN.is_plain = True, False
 
 known: dict[Any, OpFlags] = {}
+_by_name: dict[str, OpFlags] = {}
 
 
 def flags_for(function: Any) -> OpFlags:
@@ -94,9 +116,22 @@ def flags_for(function: Any) -> OpFlags:
     return flags
 
 
-@lru_cache(maxsize=4096)
 def _named(name: str) -> OpFlags:
-    return QUERY if name in _QUERIES else OpFlags(name)
+    if (flags := _by_name.get(name)) is None:
+        flags = QUERY if name in _QUERIES else OpFlags(name)
+        if len(_by_name) < _MOST_NAMES:
+            _by_name[name] = flags
+    return flags
+
+
+def expect_empty_tensors(expects: bool) -> None:
+    """Until the first is met, no fold's operands need looking at."""
+    global _expects_empty
+    if _expects_empty != expects:
+        _expects_empty = expects
+        for flags in list(_by_name.values()):
+            if flags.folds:
+                flags.is_plain = not expects
 
 
 @cache
@@ -110,7 +145,7 @@ def constructor(name: str) -> OpFlags:
 def _is_pytorchs(function: Any) -> bool:
     if isinstance(function, types.FunctionType):
         return originals.is_operator(function)
-    if metadata.is_tensor(getattr(function, "__self__", None)) or isinstance(function, types.MethodType):
+    if issubclass(type(getattr(function, "__self__", None)), Tensor) or type(function) is types.MethodType:
         return False
     return type(function).__module__ in ("builtins", "torch._ops")
 

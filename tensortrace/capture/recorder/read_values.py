@@ -43,7 +43,7 @@ def is_readable(tensor: object, *, wait: bool = False) -> bool:
         return False
     if _has_wrapped_methods():
         return False
-    with unobserved():
+    with DisableTorchFunction():
         is_dense = tensor.layout is torch.strided and not (tensor.is_nested or tensor.is_quantized)
         return is_dense and _is_at_hand(tensor, wait)
 
@@ -72,7 +72,7 @@ def after_failure(tensor: Tensor | None) -> Tensor | None:
 def _has_wrapped_methods() -> bool:
     """Whether a read would run a wrapper that the program has put on Tensor."""
     own = vars(Tensor)
-    return any(own[name] is not getattr(TensorBase, name) for name in _METHODS_USED & own.keys())
+    return any(own[name] is not getattr(TensorBase, name) for name in own.keys() & _METHODS_USED)
 
 
 def nonfinite_kind(value: Any) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import count
 from types import FrameType
 from typing import Any, NamedTuple
+from weakref import getweakrefcount
 
 import torch
 from numpy import ndarray
@@ -35,9 +36,10 @@ from tensortrace.capture.source.call_tree import CallPoint, CallTree
 from tensortrace.capture.source.sites import site_of
 from tensortrace.lineage.events import FINAL_CHECKS, Alert, Failure
 from tensortrace.lineage.evidence import Limit
+from tensortrace.lineage.operators.families import SPLITS
 from tensortrace.lineage.records import Batch, Site
 from tensortrace.lineage.store.packing import SEQUENCE, SITE, Packed, Record, pack_version
-from tensortrace.lineage.store.store import Operations, Store
+from tensortrace.lineage.store.store import Epoch, Operations, Store
 from tensortrace.lineage.value_limits import limits_of
 
 _SMALLEST_PLACE_LIMIT = 40_000
@@ -45,6 +47,7 @@ _TENSORS_PER_RECORD = 5
 _OPERATIONS_PER_LOOK = 50
 _MOST_EARLIER_ALERTS = 200
 _NOWHERE = Site()
+_PREEXISTING = {"role": "preexisting"}
 
 
 class Failed(NamedTuple):
@@ -145,6 +148,10 @@ class Recorder:
         return pack_other(value)
 
     def pack_sequence(self, items: Sequence[Any], place: CallPoint) -> Packed:
+        if len(items) >= _TENSORS_PER_RECORD:
+            self.count_against_limit(len(items))
+            if type(items[0]) is Tensor:
+                return (SEQUENCE, *self.pack_many(items, place))
         packed: list[Any] = [SEQUENCE]
         for item in items:
             if type(item) is int:
@@ -153,9 +160,19 @@ class Recorder:
                 packed.append(entry.version)
             else:
                 packed.append(self.pack_one(item, place))
-        if len(packed) > _TENSORS_PER_RECORD:
-            self.count_against_limit(len(packed) - 1)
         return tuple(packed)
+
+    def pack_many(self, items: Sequence[Any], place: CallPoint) -> list[Any]:
+        """For what is mostly tensors."""
+        packed = self.tensors.versions(items)
+        if not all(packed):
+            is_usual = not (self.tensors.unwrapped or functorch.is_running())
+            for row in [row for row, version in enumerate(packed) if version is None]:
+                if is_usual and type(item := items[row]) is Tensor and not getweakrefcount(item):
+                    packed[row] = self._adopt("existing", item, place)
+                else:
+                    packed[row] = self.pack_one(items[row], place)
+        return packed
 
     def pack_data(self, values: Iterable[Any], place: CallPoint, indexing: bool = False) -> Packed:
         return tuple([self.pack_datum(value, place, indexing) for value in values])
@@ -182,26 +199,26 @@ class Recorder:
         if version is None:
             if source := functorch.source_of(self.tensors, tensor):
                 op_id = self.add("torch.func", place, (source,), (), [tensor], role="opaque")
+                version = (op_id, 0, metadata.read(tensor))
             elif contents := tuple(filter(None, map(self.tensors.version, tensors_inside(tensor)))):
                 op_id = self.add(type(tensor).__name__, place, contents, (), [tensor], role="opaque")
+                version = (op_id, 0, metadata.read(tensor))
             else:
-                name = "Parameter" if issubclass(type(tensor), Parameter) else "existing"
-                op_id = self.add(name, place, (), (), [tensor], role="preexisting")
-            version = (op_id, 0, metadata.read(tensor))
+                is_parameter = issubclass(type(tensor), Parameter)
+                version = self._adopt("Parameter" if is_parameter else "existing", tensor, place)
+            # If it is the first empty one, the running operator was not looking out for any.
+            self.needs_checks |= metadata.is_empty(version[2])
             if functorch.is_wrapped(tensor):
                 self.tensors.watch(tensor)
         if id(tensor) in self.tensors.watched:
             self.needs_checks = True
         return version
 
-    def versions_of(self, tensors: Sequence[Tensor], place: CallPoint) -> list[Packed]:
-        known = self._entries.get
-        return [
-            entry.version
-            if (entry := known(id(tensor))) and entry() is tensor
-            else self.version_of(tensor, place)
-            for tensor in tensors
-        ]
+    def _adopt(self, name: str, tensor: Tensor, place: CallPoint) -> Packed:
+        outputs, graph = metadata.outputs_of(tensor), metadata.place_in_graph((tensor,))
+        self.tensors.put(tensor, version := (next(self.ids), 0, outputs[0]))
+        self.store.records[version[0]] = (name, place.number, outputs, (), _PREEXISTING, graph)
+        return version
 
     def note_contents(self, wrapper: Tensor, place: CallPoint) -> None:
         """Lead the unseen tensors inside a wrapper subclass back to the operation that made the wrapper."""
@@ -242,10 +259,9 @@ class Recorder:
             self.tensors.put(results[0], (op_id, 0, outputs[0]))
         elif results or outputs is None:
             outputs = outputs or tuple(map(metadata.read, results))
-            for number, tensor in enumerate(results):
-                self.tensors.put(tensor, (op_id, number, outputs[number]))
+            self.tensors.put_all(results, op_id, outputs)
             self.fold_at -= len(outputs) // _TENSORS_PER_RECORD
-        graph = metadata.place_in_graph(results) if results else None
+        graph = metadata.place_in_graph(results[:1] if name in SPLITS else results) if results else None
         # Last, so that the store can tell an unfinished operation.
         self.store.records[op_id] = (name, site, outputs, keywords, details, graph, *values)
         return op_id
@@ -358,11 +374,12 @@ class Recorder:
         for action in list(self.before_folding.values()):
             action()
 
-    def _note_survivors(self, survivors: list[Packed]) -> None:
+    def _note_survivors(self, survivors: list[Packed], used: list[Packed]) -> None:
         """The epoch ends only now, since other threads have made tensors while these were counted."""
         end = self.next_id()
         self.fold_at = end + self.store.epoch_length
-        self.store.end_epoch(end, survivors, self.store.unfinished() if self.places.is_threaded else None)
+        unfinished = self.store.unfinished() if self.places.is_threaded else None
+        self.store.end_epoch(Epoch(end, survivors, used), unfinished)
 
 
 def _numbered_site(places: Mapping[int, CallPoint], user_packages: frozenset[str], number: int) -> Site:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gc
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter, countOf
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from tensortrace.support.garbage import collector_paused
 # Before that, a tensor that only a graph holds can be freed under a reference that was got from a weak one.
 _REFERENCES_HOLD = torch.__version__ >= "2.10"
 _CAN_FIX_REFERENCES = hasattr(Tensor, "_fix_weakref")
+_newest_reference, _version_of = attrgetter("__weakref__"), attrgetter("version")
 
 
 class Entry(weakref.ref[Tensor]):
@@ -28,14 +30,19 @@ class Entry(weakref.ref[Tensor]):
     version: Packed
 
 
+class InnerEntry(Entry):
+    """For a tensor inside a wrapper of ``torch.func``. The version is the wrapper's."""
+
+    __slots__ = ()
+
+
 class TensorTable:
     def __init__(self) -> None:
         self.plain: dict[int, Entry] = {}
         """The tensors that this epoch has made or used."""
         self.watched: dict[int, Entry] = {}
-        """Empty tensors, and others that a silent check follows. Kept apart, they miss the hot path."""
+        """Those that a silent check follows. Kept apart, they miss the hot path."""
         self.unwrapped: dict[int, Entry] = {}
-        """What the wrappers of ``torch.func`` hold, each with its wrapper's version."""
         self.idle: dict[int, Entry] = {}
         """Those of earlier epochs. The end of an epoch does not look at them, however many they are."""
         self._used: list[Packed] = []
@@ -44,23 +51,41 @@ class TensorTable:
 
     def version(self, tensor: Tensor) -> Packed | None:
         key = id(tensor)
-        for table in (self.plain, self.watched, self.idle):
-            if (entry := table.get(key)) is not None and entry() is tensor:
-                if table is self.idle:
-                    self._used.append(entry.version)
-                    self.plain[key] = entry
+        if (entry := self.plain.get(key)) is None or entry() is not tensor:
+            if (entry := self.watched.get(key)) is not None and entry() is tensor:
                 return entry.version
-        return None
+            if (entry := self.idle.get(key)) is None or entry() is not tensor:
+                return None
+            self._used.append(entry.version)
+            self.plain[key] = entry
+        return entry.version
+
+    def versions(self, items: Sequence[Any]) -> list[Any]:
+        """None for any that needs a closer look. Idle ones stay idle: a long list is seldom used twice."""
+        is_watched = self.watched and not self.watched.keys().isdisjoint(map(id, items))
+        if is_watched or countOf(map(type, items), Tensor) != len(items):
+            return [None] * len(items)
+        # An object leads to its newest weak reference, which reads less memory than the tables do.
+        entries = list(map(_newest_reference, items))
+        if countOf(map(type, entries), Entry) == len(entries):
+            versions = list(map(_version_of, entries))
+        else:
+            versions = [entry.version if type(entry) is Entry else None for entry in entries]
+        if self.idle:
+            self._used += filter(None, versions)
+        return versions
 
     def put(self, tensor: Tensor, version: Packed) -> None:
         entry = Entry(tensor)
         entry.version = version
-        shape = version[2][2]
-        if shape and 0 in shape:
-            self.plain.pop(id(tensor), None)
-            self.watched[id(tensor)] = entry
-        else:
-            self.plain[id(tensor)] = entry
+        self.plain[id(tensor)] = entry
+
+    def put_all(self, tensors: Sequence[Tensor], op_id: int, metas: Packed) -> None:
+        plain = self.plain
+        for number, tensor in enumerate(tensors):
+            entry = Entry(tensor)
+            entry.version = (op_id, number, metas[number])
+            plain[id(tensor)] = entry
 
     def put_back(self, tensor: Tensor, version: Packed) -> None:
         """For a version from before a stop, whose history the store has to go on keeping."""
@@ -76,18 +101,18 @@ class TensorTable:
         if self.version(tensor) and (entry := self.plain.pop(id(tensor), None)) and entry() is tensor:
             self.watched[id(tensor)] = entry
 
-    def end_epoch(self, note: Callable[[list[Packed]], None]) -> None:
-        """Tell ``note`` the versions that the epoch leaves alive or has used, and make those tensors idle."""
+    def end_epoch(self, note: Callable[[list[Packed], list[Packed]], None]) -> None:
+        """Tell ``note`` the versions that the epoch leaves alive, and the idle ones that it has used."""
         plain, used = self.plain.copy(), len(self._used)
         living = {key: entry for key, entry in plain.items() if entry() is not None}
-        versions = [entry.version for entry in living.values()] + self._used[:used]
+        versions = [entry.version for entry in living.values()]
         for table in (self.watched, self.unwrapped):
             for key, entry in table.copy().items():
                 if entry() is not None and (table is self.unwrapped or key not in living):
                     versions.append(entry.version)
                 else:
                     _discard(table, key, entry)
-        note(versions)  # First, so that an interrupt loses none.
+        note(versions, self._used[:used])  # First, so that an interrupt loses none.
         self.idle.update(living)
         for key, entry in plain.items():
             _discard(self.plain, key, entry)

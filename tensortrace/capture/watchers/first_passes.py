@@ -11,6 +11,7 @@ from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.source.sites import is_plumbing
 from tensortrace.capture.watchers import places
+from tensortrace.capture.watchers.met_calls import MetCalls
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
@@ -55,6 +56,7 @@ class FirstPasses:
         self._lock = threading.Lock()
         self._newest_place = self._newest_at_fold = -1
         self._judged: set[object] = set()
+        self._met = MetCalls(recorder)
         self._stretch: Stretch | None = None
         self._firsts: set[int] = set()
         self._waiting: deque[int] = deque()
@@ -72,6 +74,8 @@ class FirstPasses:
                     self._go_on(whole)
             finally:
                 self._lock.release()
+        if whole:  # A cell that runs again is warned again.
+            self._met.clear()
 
     def review_if_settled(self) -> None:
         """In the middle of a program. Half of a pass could look like a slip that its other half explains."""
@@ -101,7 +105,8 @@ class FirstPasses:
         self._newest_place, last = recorder.places.newest, recorder.store.last_id()
         since, self._scanned_to = max(self._scanned_to, last - _LONGEST_SCAN), last
         firsts = list(self._first_runs(range(since, last + 1), known))
-        roots = [op_id for op_id, is_telling in firsts if is_telling]
+        is_new = [self._met.add(recorder.store.records.get(op_id)) for op_id, _ in firsts]
+        roots = [op_id for op_id, is_telling in firsts if is_telling] if any(is_new) else []
         self._waiting = deque(sorted(_with_ancestors(recorder.store.records, roots)))
         ops = recorder.operations()
         self._firsts = {op_id for op_id, _ in firsts}
@@ -137,6 +142,8 @@ def _with_ancestors(records: dict[int, Record], roots: list[int]) -> set[int]:
         found.add(op_id)
         given: list[Packed] = list(inputs_of(record))
         name = record.name if isinstance(record, Op) else record[NAME]
+        if name == "zero_":  # Nothing of its past is left, and a gradient has had one at every step.
+            continue
         queue += [version[0] for version in (given[:_MOST_PARTS] if name in families.JOINS else given)]
     return found
 

@@ -12,7 +12,7 @@ from torch import nn
 from tensortrace.capture.postmortem.module_slots import held_by
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.capture.source.module_paths import CALL_CODE
+from tensortrace.capture.watchers import places
 from tensortrace.capture.watchers.optimizer_table import parameters_of
 from tensortrace.lineage.axes.facts import Facts
 from tensortrace.lineage.events import Alert
@@ -87,7 +87,7 @@ class ModeWatcher:
                     and self._is_active(call_of(ops[op_id]))
                 ):
                     return
-                if (modules := self._modules_around(op_id)) and _module_at(modules[-1]) is model:
+                if (modules := self._modules_around(op_id)) and places.module_at(modules[-1]) is model:
                     scored = scored if modules[-1].was_training else scored or op_id
                     trained = op_id if record[GRAPH] is not None else trained
         if scored and trained and scored < trained:
@@ -110,18 +110,13 @@ class ModeWatcher:
         return rate > 0 and call.get("training", call.get("train")) is True
 
     def _modules_around(self, op_id: int) -> list[CallPoint]:
-        """The calls of the modules that an operation ran in, innermost first."""
         record = self._recorder.store.records.get(op_id)
         place = self._recorder.places.by_number.get(record[SITE]) if type(record) is tuple else None
-        found = []
-        while place is not None:
-            found += [place] if place.context.code is CALL_CODE else []
-            place = place.context.parent
-        return found
+        return places.module_calls(place)
 
     def _note_trained(self, call: CallPoint) -> None:
         self._trained = {key: each for key, each in self._trained.items() if each.model() is not None}
-        if (model := _module_at(call)) is not None and len(self._trained) < _MOST_MODELS:
+        if (model := places.module_at(call)) is not None and len(self._trained) < _MOST_MODELS:
             self._trained.setdefault(id(model), _Trained(weakref.ref(model)))
 
     def _behind_a_score(self, stretch: Stretch, facts: Facts, active: set[int]) -> Call | None:
@@ -151,11 +146,3 @@ def _is_read_off(facts: Facts) -> bool:
     call = facts.call
     is_alone = len(call.tensors) == 1 and call.is_a(Family.UNARY, Family.BROADCASTING)
     return bool(call.op.site.module_type) or keeps_values(call) or is_alone or call.name in _READS_SCORES
-
-
-def _module_at(call: CallPoint) -> nn.Module | None:
-    entered = list(call.context.parent.modules.values()) if call.context.parent else []
-    return next(
-        (module for reference, inside in entered if inside is call and (module := reference()) is not None),
-        None,
-    )

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from torch.nn import Module
+
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.source.code_text import span_of
+from tensortrace.capture.source.module_paths import CALL_CODE
 from tensortrace.capture.source.notebook_cells import file_of
 from tensortrace.capture.source.running_code import definition_of, file_for
 from tensortrace.capture.source.user_code import is_user_code
@@ -39,6 +42,24 @@ def users_places(recorder: Recorder, place: CallPoint | None) -> Iterator[CallPo
         if is_users(recorder, place):
             yield place
         place = place.context.parent
+
+
+def module_calls(place: CallPoint | None) -> list[CallPoint]:
+    """The calls of the modules that a place is in, innermost first."""
+    found = []
+    while place is not None:
+        if place.context.code is CALL_CODE:
+            found.append(place)
+        place = place.context.parent
+    return found
+
+
+def module_at(call: CallPoint) -> Module | None:
+    entered = list(call.context.parent.modules.values()) if call.context.parent else []
+    return next(
+        (module for reference, inside in entered if inside is call and (module := reference()) is not None),
+        None,
+    )
 
 
 def running_functions(recorder: Recorder, place: CallPoint | None) -> Iterator[Code]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +17,7 @@ from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.capture.watchers.broadcast import Intent, intent_of, is_outer_product
 from tensortrace.lineage.events import Alert, Check
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.store.packing import NAME, OUTPUTS, Packed, inputs_of, unpack_version
+from tensortrace.lineage.store.packing import NAME, OUTPUTS, Packed, inputs_of, unpack_version, versions_among
 
 READS_PER_LINE = 100
 _HOPS = 8
@@ -32,7 +32,6 @@ _INDEXING = families.names("getitem gather index_select take")
 _PAIRWISE = families.COMPARISONS | families.names("exp relu sigmoid log_sigmoid softplus sign tanh")
 """What kernels and ranking losses do to a table of differences, and what an ordinary loss does not."""
 _KEEP_EVERY_ELEMENT = families.BROADCASTING | families.UNARY | families.CASTS | {"min", "max", "flatten"}
-_FOLDS = families.REDUCTIONS | families.POINTWISE_LOSSES | families.SAME_SHAPE_LOSSES | families.CLASS_LOSSES
 
 
 class WatchedCall(NamedTuple):
@@ -66,16 +65,26 @@ class SilentChecks:
         self._meant: set[object] = set()
         """The lines whose result was later used in a way that shows it to be intended."""
 
+    def may_concern(self, flags: OpFlags, place: CallPoint, values: list[Any], meta: Packed) -> bool:
+        """A glance at a record's values and its result, which spares most calls the checks."""
+        if flags.broadcasts and self._intents.get(place.number) != "deliberate" and _is_outer(values, meta):
+            return True
+        if flags.writes_values:
+            return "int" in meta[1] and not self._skips_read(_line_of(place, "truncation"))
+        if flags.subtracts:
+            return meta[1] == "uint8" and not self._skips_read(_line_of(place, "wraparound"))
+        return flags.folds and not flags.is_plain and _first_empty(versions_among(values)) is not None
+
     def after(self, call: WatchedCall) -> None:
         recorder = self._recorder
         record: Any = recorder.store.records[call.op]
         result, name = (call.op, 0, record[OUTPUTS][0]), families.family(call.flags.name)
         if recorder.nonfinite_checkers:
             self._check_nonfinite(call, record)
-        if recorder.needs_checks:
+        if recorder.needs_checks or call.flags.folds:
             recorder.needs_checks = bool(recorder.nonfinite_checkers)
             self._follow(call, name, list(inputs_of(record)), result)
-        if call.flags.broadcasts or name in families.POINTWISE_LOSSES:
+        if call.flags.broadcasts:
             self._check_broadcast(call, name, list(inputs_of(record))[:2], result)
         if call.flags.writes_values and "int" in result[2][1]:
             self._check_truncation(call, result)
@@ -186,7 +195,6 @@ class SilentChecks:
             self._report_unless_repaired(call, result, Alert("wraparound", call.op), key)
 
     def _follow(self, call: WatchedCall, name: str, inputs: list[Packed], result: Packed) -> None:
-        size, is_fold = _count(result), name in _FOLDS or name.endswith("_loss")
         suspicions = [found for version in inputs if (found := self._suspects.get(version[:2]))]
         for suspicion in suspicions:
             is_modular = suspicion.alert.check == "wraparound" and name in _MODULAR
@@ -210,7 +218,7 @@ class SilentChecks:
                 suspicion.alert.check == "truncation" and name in families.OWN_DTYPE
             ):
                 self._suspect(call, result, suspicion)
-        elif size and is_fold and (empty := next((v for v in inputs if metadata.is_empty(v[2])), None)):
+        elif call.flags.folds and _count(result) and (empty := _first_empty(inputs)):
             alert = Alert("empty", call.op, unpack_version(empty))
             self._follow_empty(call, result, Suspicion("from empty", alert, None))
 
@@ -223,7 +231,7 @@ class SilentChecks:
             return
         if suspicion.stage == "broadcast of an added axis" and name in _PAIRWISE:
             return
-        if _count(result) == 1 and name in _FOLDS:
+        if _count(result) == 1 and call.flags.folds:
             self._report(suspicion.alert, suspicion.key)
         elif _count(result) == full and name in _KEEP_EVERY_ELEMENT:
             self._suspect(call, result, suspicion)
@@ -277,10 +285,17 @@ class SilentChecks:
             self._suspects.pop(version, None)
 
     def _may_read(self, key: object) -> bool:
-        """The first reads at a line are all made, and later ones at doubling intervals."""
+        if self._skips_read(key):
+            return False
         self._reads[key] += 1
-        visits = self._reads[key]
-        return visits <= READS_PER_LINE or visits.bit_count() == 1
+        return True
+
+    def _skips_read(self, key: object) -> bool:
+        """The first reads at a line are all made, and later ones at doubling intervals."""
+        visits = self._reads.get(key, 0) + 1
+        if skips := visits > READS_PER_LINE and visits.bit_count() != 1:
+            self._reads[key] = visits
+        return skips
 
 
 def _is_index(name: str, inputs: list[Packed], suspects: Container[object]) -> bool:
@@ -288,6 +303,21 @@ def _is_index(name: str, inputs: list[Packed], suspects: Container[object]) -> b
     if name in ("embedding", "one_hot", "bincount"):
         return inputs[0][:2] in suspects
     return name in _INDEXING and inputs[0][:2] not in suspects
+
+
+def _is_outer(values: list[Any], result: Packed) -> bool:
+    """Whether the first two values are tensors of which every element meets every other."""
+    for value in values[:2]:
+        if type(value) is not tuple or type(value[0]) is not int or value[2] is result:
+            return False
+    return len(values) > 1 and is_outer_product(values[0][2][2], values[1][2][2])
+
+
+def _first_empty(versions: Iterable[Packed]) -> Packed | None:
+    for version in versions:
+        if metadata.is_empty(version[2]):
+            return version
+    return None
 
 
 def _line_of(place: CallPoint, check: Check) -> object:

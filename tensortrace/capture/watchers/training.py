@@ -65,10 +65,7 @@ class TrainingWatchers:
 
     def after(self, name: str, place: CallPoint, args: Any, result: Any) -> None:
         """After a backward pass, or a call that hands a tensor's values to the program."""
-        if type(result) is float:
-            if result == result and type(args[0]) is Tensor and not args[0].requires_grad:
-                return
-        elif name != "backward" and type(result) is not str:
+        if name != "backward" and type(result) not in (float, str):
             return
         if tensors := _tensors(args):
             with DisableTorchFunction():

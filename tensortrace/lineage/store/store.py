@@ -27,7 +27,9 @@ IdleTensors: TypeAlias = Callable[[int], Iterator[list[Packed]]]
 class Epoch(NamedTuple):
     end: int
     survivors: list[Packed]
-    """The tensors that it made and that outlived it, and the older ones that it used."""
+    """The tensors that outlived it, less those that stayed idle."""
+    used: list[Packed]
+    """Older ones that it used, and that may have died since."""
 
 
 class Store:
@@ -67,10 +69,10 @@ class Store:
         end = self._epochs[due].end if due >= 0 else self._start
         return {op_id for op_id in range(self._start, end) if op_id not in self.records}
 
-    def end_epoch(self, next_id: int, survivors: list[Packed], unfinished: set[int] | None = None) -> None:
+    def end_epoch(self, epoch: Epoch, unfinished: set[int] | None = None) -> None:
         """Later operations can only use the tensors that are alive now, so only those need a past."""
         self._unfinished = unfinished
-        self._epochs.append(Epoch(next_id, survivors))
+        self._epochs.append(epoch)
 
     def fold_some(self) -> int | None:
         """Do a slice of the folding that is due. If more is, say how many operations may run before it."""
@@ -93,12 +95,12 @@ class Store:
 
     def _fold_due_epochs(self) -> Job[None]:
         while self._backlog() > 0:
-            (end, survivors), unfinished = self._epochs[0], self._unfinished
+            (end, survivors, used), unfinished = self._epochs[0], self._unfinished
             if unfinished is not None:  # Several threads are recording.
                 survivors = survivors + (yield from self._used_later())
             yield from self._fold(end, survivors, unfinished or set())
             if self._until_sweep < 0:
-                yield from self._sweep(survivors)
+                yield from self._sweep(survivors + used)
             self._compact()
 
     def _compact(self) -> None:
@@ -111,10 +113,10 @@ class Store:
 
     def _used_later(self) -> Job[list[Packed]]:
         """Another thread can be halfway through an operation while the living are counted."""
-        (start, _), *later = self._epochs
+        (start, *_), *later = self._epochs
         used = set[Packed]()
         for epoch in later:
-            used.update(version for version in epoch.survivors if version[0] < start)
+            used.update(version for version in chain(epoch.survivors, epoch.used) if version[0] < start)
         for part in _parts(range(start, later[-1].end)):
             for record in filter(None, map(self.records.get, part)):
                 used.update(version for version in inputs_of(record) if version[0] < start)
@@ -145,7 +147,7 @@ class Store:
             if len(needed) >= WORK_PER_SLICE:
                 yield
         # After the idle ones: a tensor that died meanwhile may have been used first.
-        for versions in (survivors, *(epoch.survivors for epoch in self._epochs)):
+        for versions in (survivors, *(part for _, *parts in self._epochs for part in parts)):
             needed += [version[0] for version in versions]
             if len(needed) >= WORK_PER_SLICE:
                 yield
