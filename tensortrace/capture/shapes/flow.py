@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any, NamedTuple
@@ -65,6 +65,7 @@ class Operation:
         self.inputs: dict[tuple[int, int], Input] = defaultdict(Input)
         """By the argument's position, and then by the tensor's among those of the call."""
         self.weights: set[str] = set()
+        self.ran_without_weights = False
 
     @property
     def results(self) -> list[Output]:
@@ -110,12 +111,17 @@ class RanPlace:
 
 
 class Flow:
-    """``weights`` names tensor versions, which then count as no operation's input."""
+    """``weights`` names tensor versions, which then count as no operation's input. ``skipped`` holds ids."""
 
     def __init__(
-        self, recorder: Recorder, ids: range, weights: Mapping[tuple[int, int], str] | None = None
+        self,
+        recorder: Recorder,
+        ids: range,
+        weights: Mapping[tuple[int, int], str] | None = None,
+        skipped: Container[int] = (),
     ) -> None:
         self.recorder, self._ids, self._weights = recorder, ids, weights or {}
+        self._first, self._skipped = ids.start, skipped
         self.places: list[RanPlace] = []
         self.held: set[Output] = set()
         """The outputs that the program still holds."""
@@ -142,6 +148,14 @@ class Flow:
         makers = ((self._operation(version[0], records.get(version[0])), version[1]) for version in living)
         self.held = {Output(operation, number) for operation, number in makers if operation}
         return self
+
+    def runs(self) -> Iterator[tuple[int, Operation, bool]]:
+        """The id of each record that was taken in, its operation, and whether it used one of the weights."""
+        records: Mapping[int, Any] = self.recorder.store.records.copy()
+        for op_id in sorted(op_id for op_id in records if self._first <= op_id < self._ids.start):
+            if operation := self._operation(op_id, records[op_id]):
+                used = versions_among(records[op_id][VALUES:])
+                yield op_id, operation, any(version[:2] in self._weights for version in used)
 
     def value(self, metas: set[Packed], latest: Packed, name: str = "") -> Value:
         if self._axis_names is None:
@@ -181,7 +195,7 @@ class Flow:
         return siblings[key]
 
     def _operation(self, op_id: int, record: Any) -> Operation | None:
-        if type(record) is not tuple:
+        if type(record) is not tuple or op_id in self._skipped:
             return None
         if (place := self._by_number.get(record[SITE])) is None:
             point = self.recorder.places.by_number.get(record[SITE])
@@ -204,6 +218,7 @@ class Flow:
             operation.outputs[number].add(meta)
             operation.made[number] = op_id, number, meta
         positional, count = len(record) - VALUES - len(record[KEYWORDS]), 0
+        has_weights = False
         for position, argument in enumerate(record[VALUES:]):
             if type(argument) is not tuple:
                 continue
@@ -212,6 +227,7 @@ class Flow:
                 count += 1
                 if weight := self._weights.get(version[:2]):
                     operation.weights.add(weight)
+                    has_weights = True
                     continue
                 used = operation.inputs[position if is_alone and position < positional else BY_KEYWORD, count]
                 used.metas.add(version[2])
@@ -221,3 +237,4 @@ class Flow:
                     maker.users[version[1]].add(operation)
                 else:
                     used.sources.add(version[2])
+        operation.ran_without_weights |= not has_weights

@@ -14,6 +14,7 @@ from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.shapes.flow import Flow, RanPlace
 from tensortrace.capture.shapes.lines import LineResults
+from tensortrace.capture.shapes.other_models import ids_of_other_models
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
 from tensortrace.lineage.shapes import LayerCalls, ModelTable, Outcome, merged
@@ -35,9 +36,10 @@ def table_of(
     # An earlier model of the same class may have run on the same lines.
     oldest = min((op_id for op_id, _ in weights), default=0)
     is_seen_made = _role(recorder.store.records.get(oldest)) != "preexisting"
-    flow = Flow(recorder, range(max(ids.start, oldest if is_seen_made else 0), ids.stop), weights).update(
-        living
-    )
+    ids = range(max(ids.start, oldest if is_seen_made else 0), ids.stop)
+    flow = Flow(recorder, ids, weights).update(living)
+    if others := ids_of_other_models(flow):
+        flow = Flow(recorder, ids, weights, others).update(living)
     builder = _Builder(flow, model)
     root = builder.outermost(model, "")
     if root is None:

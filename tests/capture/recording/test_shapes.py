@@ -203,3 +203,16 @@ def test_a_table_keeps_no_tensor_alive():
 def test_what_never_ran_is_an_error():
     with tensortrace.trace() as trace, pytest.raises(ValueError, match="no recorded operation ran in attend"):
         trace.shapes(attend)
+
+
+def test_models_that_are_called_from_one_line_each_have_their_own_shapes():
+    with tensortrace.trace() as trace:
+        models = [nn.Sequential(nn.Flatten(), nn.Linear(2 * size, size), nn.ReLU()) for size in (3, 9)]
+        for batch in (4, 5):
+            batches = [torch.ones(batch, 2, size) for size in (3, 9)]
+            for model, x in zip(models, batches, strict=True):
+                model(x)
+    for model, size in zip(models, (3, 9), strict=True):
+        rows = [[re.sub(r"\w+=", "", cell) for cell in row[2:4]] for row in table(trace.shapes(model))]
+        given, flat, result = f"(4..5, 2, {size})", f"(4..5, {2 * size})", f"(4..5, {size})"
+        assert rows == [[given, result], [given, flat], [flat, result], [result, result]]
