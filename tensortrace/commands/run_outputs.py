@@ -62,9 +62,8 @@ class Outputs:
         if self._report or self._exports or self._is_fixing:
             self._termination.watch(on_abort=bool(self._launch))
         atexit.register(self.write)
-        if self._report:
-            # A killed run must not leave an older report.
-            write_atomically(_own(self._report, self._launch.get("rank")), report_text([]))
+        if self._early_report:
+            write_atomically(self._early_report, report_text([]))
 
     def note_error(self, error: BaseException) -> None:
         self._ended_by = type(error).__name__
@@ -88,7 +87,16 @@ class Outputs:
             if self._deferred.is_rehearsal_unused and not self._ended_by:
                 say_unused()
 
+    @property
+    def _early_report(self) -> str | None:
+        """A run that is killed must leave its own warnings, and not an older report."""
+        return self._report and _own(self._report, self._launch.get("rank"))
+
     def _print_early(self, warnings: Mapping[object, Finding]) -> None:
+        # A pipe would get one report after another.
+        if self._early_report and os.path.isfile(self._early_report) and not self._is_written:
+            with suppress(OSError):  # The last write says so.
+                write_atomically(self._early_report, report_text(warnings.values()))
         for finding in warnings.values():
             if fault_of(finding) not in self._warned:
                 self._warned[fault_of(finding)] = finding
