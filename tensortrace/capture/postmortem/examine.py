@@ -149,6 +149,13 @@ class _Examination:
             return sample_under(self._error, self._steps, self._own)
         return None
 
+    @cached_property
+    def _own_check(self) -> str | None:
+        """The program's own ``assert`` or ``raise``, unless it passes on PyTorch's words."""
+        is_own = self._own and self._own[-1] is self._steps[-1]
+        written = python_checks.raising_text(self._own[-1]) if is_own else None
+        return written if complaint_in(message_of(self._error, written)) is self._complaint else None
+
     def failure(self) -> Failure | None:
         failed = [entry for entry in self._recorder.failures if entry.marks == self._marks[0]]
         loading = [
@@ -175,7 +182,7 @@ class _Examination:
         layer = vars(self._modules[-1]) if self._modules else {}
         failure = Failure(
             op_id,
-            message_of(self._error),
+            message_of(self._error, None if op_ids else self._own_check),
             names,
             slots,
             outer=op_ids[1] if len(op_ids) == 2 else None,
@@ -296,9 +303,8 @@ class _Examination:
     def _record(self, name: str, args: Any, named: dict[str, Any]) -> int:
         recorder, place = self._recorder, self._place()
         kwargs = tuple(zip(named, recorder.pack(named.values(), place), strict=True))
-        return recorder.add(
-            name, place, recorder.pack(args, place), kwargs, (), error=summary_of(self._error)
-        )
+        summary = summary_of(self._error, self._own_check)
+        return recorder.add(name, place, recorder.pack(args, place), kwargs, (), error=summary)
 
     def _look_back(self, op_id: int) -> None:
         """A legacy constructor that is called through an alias runs unseen, but the source still shows it."""

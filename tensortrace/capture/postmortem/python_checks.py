@@ -61,6 +61,12 @@ def checked_tensors(error: BaseException, last: TracebackEntry, is_users: bool) 
     return "", []
 
 
+def raising_text(step: TracebackEntry) -> str | None:
+    """The source of the ``assert`` or ``raise`` that failed, if it was one."""
+    statement = step.code.statement if step.code else None
+    return statement.text if statement and isinstance(statement.node, ast.Assert | ast.Raise) else None
+
+
 def operation_on(step: TracebackEntry) -> tuple[str, list[Any]]:
     """The operator and the tensors of a line that failed unrecorded, as one in a gradient hook does."""
     if (failed := step.code) is None:

@@ -19,12 +19,19 @@ _VALUES = re.compile(
         )
     )
 )
+_WORD = re.compile(r"\w+")
+_SIZE_OR_WORD = re.compile(r"torch\.Size\(\[[\d, ]*\]\)|torch\.\w+|(\w+)")
 
 
-def message_of(error: BaseException) -> str:
-    return _VALUES.sub(_LEFT_OUT, str(error).strip()[:_LONGEST_MESSAGE])
+def message_of(error: BaseException, written: str | None = None) -> str:
+    """``written`` is the program's own ``assert`` or ``raise``. What it fills in may be anybody's data."""
+    message = str(error).strip()[:_LONGEST_MESSAGE]
+    if written is not None:
+        words = {None, *_WORD.findall(written)}
+        message = _SIZE_OR_WORD.sub(lambda found: found[0] if found[1] in words else _LEFT_OUT, message)
+    return _VALUES.sub(_LEFT_OUT, message)
 
 
-def summary_of(error: BaseException) -> str:
-    first_line = message_of(error).partition("\n")[0]
+def summary_of(error: BaseException, written: str | None = None) -> str:
+    first_line = message_of(error, written).partition("\n")[0]
     return f"{type(error).__name__}: {first_line[:_LONGEST_SUMMARY]}"

@@ -93,3 +93,25 @@ def test_sizes_dimensions_and_written_subscripts_are_exported(tmp_path):
     ops = json.loads((tmp_path / "run.ttrace.json").read_text())["ops"]
     plain = [[argument for argument in op["args"] if type(argument) is not dict] for op in ops]
     assert plain == [[[6, 7]], [5], [1], [4], [0, 3]]
+
+
+def asserted(x, name, number):
+    assert x.shape[1] == 3, f"patient {number} {name} has shape {x.shape}"
+
+
+def raised(x, name, number):
+    if x.shape[1] != 3:
+        raise ValueError(f"patient {number} {name} has shape {x.shape}")
+
+
+@pytest.mark.parametrize("check", [asserted, raised])
+def test_what_the_program_fills_into_its_own_message_is_not_exported(check, tmp_path):
+    name, number = "ecalevoL"[::-1], 3**19
+    with pytest.raises((AssertionError, ValueError), match=name), tensortrace.trace() as trace:
+        check(torch.ones(1, 2), name, number)
+    assert len(trace.findings) == 1
+    for file in ("run.graphml", "run.html", "run.ttrace.json"):
+        trace.export(tmp_path / file)
+        text = (tmp_path / file).read_text()
+        assert name not in text and str(number) not in text
+    assert "patient ... ... has shape torch.Size([1, 2])" in text
