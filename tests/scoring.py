@@ -1,4 +1,4 @@
-"""Scores tensortrace on programs whose fault and origin are known. docs/contributing.md has the format.
+"""Scores tensortrace on programs with a known fault and origin. docs/contributing/index.md has the format.
 
 python tests/scoring.py [--repair] [--show] [--gpus N] CASE_OR_FOLDER...
 

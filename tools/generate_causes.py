@@ -16,9 +16,9 @@ from tensortrace.diagnose.engine.signs import Sign
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "causes.md"
 HEAD = """\
-# Causes
+# Reference: causes
 
-A finding ends with the code of its cause, which is also `Finding.code`.
+A finding ends with the code of its cause, which is also `Finding.code`. Search this page for it.
 `tools/generate_causes.py` writes this page.
 
 | Level | Meaning |

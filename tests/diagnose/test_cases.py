@@ -10,7 +10,7 @@ from tensortrace.lineage.findings import Kind
 
 CASES = case_files()
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = "".join((DOCS / f"{page}.md").read_text() for page in ("findings", "other-errors", "silent-slips"))
+MANUAL = "".join((DOCS / f"{page}.md").read_text() for page in ("findings", "warnings"))
 EXAMPLES = dict(re.findall(r"\(\.\./tests/cases/\w+/(\w+\.py)\):\n\n```text\n(.*?)```", MANUAL, re.S))
 NEED_SAVED_TENSORS = ("mem_predictions_kept_with_graph", "validation_inside_a_function")
 
@@ -34,4 +34,4 @@ def test_case_gets_its_answer_and_any_sure_edit_repairs_it(runner, case):
 
 def test_every_kind_of_finding_has_an_example_in_the_docs():
     kinds = {read_case(case).kinds[0] for case in CASES if case.name in EXAMPLES}
-    assert kinds == set(get_args(Kind)) - {"nonfinite", "memory"}
+    assert kinds == set(get_args(Kind))

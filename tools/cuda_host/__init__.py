@@ -1,1 +1,1 @@
-"""PyTorch's CUDA host code, run with no GPU. It is not a GPU: docs/rehearsal.md says what it shows."""
+"""PyTorch's CUDA host code, run with no GPU. It is not a GPU: see docs/contributing/testing.md."""

@@ -1,4 +1,4 @@
-"""Turns calls into numbered collective operations. docs/distributed.md lists their arguments."""
+"""Turns calls into numbered collective operations. docs/file-format.md lists their arguments."""
 
 from __future__ import annotations
 

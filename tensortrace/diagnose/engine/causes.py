@@ -1,4 +1,4 @@
-"""The register of named causes. docs/contributing.md shows how to write one."""
+"""The register of named causes. docs/contributing/rules.md shows how to write one."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """The signs that speak for a line being the one at fault, or against it.
 
-Three points double the odds. docs/how-it-works.md says how they were fitted to planted slips.
+Three points double the odds. docs/contributing/how-it-works.md says how they were fitted.
 """
 
 from __future__ import annotations
