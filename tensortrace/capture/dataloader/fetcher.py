@@ -15,8 +15,9 @@ from weakref import WeakKeyDictionary, WeakSet, ref
 from torch import Tensor
 
 from tensortrace.capture.dataloader.samples import POSITIONS, leaves, survey_columns
-from tensortrace.capture.dataloader.survey import Entries, Survey, Tally
+from tensortrace.capture.dataloader.survey import Entries, Form, Survey, Tally
 from tensortrace.capture.dataloader.tensor_batches import Rows, TensorBatches, has_default_collate
+from tensortrace.capture.hooks.wrap import stand_in_for
 from tensortrace.capture.mode import mode_stack, private_names
 from tensortrace.capture.postmortem.frame_values import locals_of
 from tensortrace.capture.recorder import metadata
@@ -50,6 +51,8 @@ class Pass:
     samples: int = 0
     sites: dict[object, Site | None] = field(default_factory=dict)
     iterator: ref[Any] | None = None
+    form: Form | None = None
+    """That of the latest batch."""
 
 
 @dataclass(slots=True)
@@ -62,6 +65,7 @@ class Fetched:
     """How many batches the iterator had given, if it runs in this process."""
     iterable: bool
     rows: Rows | None = None
+    is_repeat: bool = False
     survey: Survey | None = None
     tensors: KeyedTensors = ()
     """The batch's own, if PyTorch collated it."""
@@ -112,7 +116,7 @@ class Loaders:
                 inputs = (source,) if source else ()
                 details = {"role": "collate", "batch": batch, "key": key}
                 op_id = recorder.write("collate", place.number, inputs, (tensor,), (), details)
-            recorder.count_against_limit(4 * len(batch.indices) * len(batch.columns))
+            recorder.count_against_limit(len(batch.indices) * len(batch.columns))
             if op_id >= recorder.fold_at:
                 recorder.fold_if_due(op_id)
 
@@ -131,13 +135,14 @@ class Loaders:
                     caller, current = sys._getframe(1), self.pass_of(fetcher)
                     place = recorder.mode.locate(caller)
                     fetched = Fetched(place, current, _batches_given(current, caller), iterable)
-                    fetched.rows = None if iterable else self._tensor_batches.rows_of(fetcher, index, place)
+                    if not iterable and (rows := self._tensor_batches.rows_of(fetcher, index, place)):
+                        fetched.rows, fetched.is_repeat = rows, rows[0].sites is not None
             except Exception as error:
                 internal_errors.report(error)
             try:
                 if fetched is None:
                     data = original(fetcher, index)
-                elif fetched.rows and fetched.rows.sites:
+                elif fetched.is_repeat:
                     data = mode_stack.call_without(recorder.mode, original, fetcher, index)
                 else:
                     data = original(
@@ -160,14 +165,17 @@ class Loaders:
 
     def _collate(self, fetcher: Any, index: Any, fetched: Fetched, samples: Any) -> Any:
         """PyTorch's own function leaves the samples as they are, and its records list their tensors."""
-        is_default, data = has_default_collate(fetcher), None
-        if not is_default:
+        call = None
+        if not (is_default := has_default_collate(fetcher)):
             self._survey(fetcher, index, samples, fetched)
+            call = stand_in_for(self._recorder, sys._getframe(1))
         fetched.collating_from = self._recorder.next_id()
         try:
-            data = fetcher.collate_fn(samples)
+            data = call(fetcher.collate_fn, (samples,), None) if call else fetcher.collate_fn(samples)
         except BaseException as error:
             hide_frame(error)
+            if call:
+                hide_frame(error)
             if is_default and isinstance(error, Exception):
                 self._survey(fetcher, index, samples, fetched)
             raise
@@ -181,33 +189,38 @@ class Loaders:
             samples, index = [samples], [index]
         elif type(samples) is not list:
             samples = []  # A dataset's own __getitems__ has batched them already.
-        positions: list[int | str | None]
+        positions: Sequence[int | str | None]
         with internal_errors.contained(), recorder.paused():
             given = indices_in(index)
             if fetched.iterable:
                 # The stream may have begun while nothing was recording.
                 first = max(current.samples, (fetched.number or 0) * len(given))
                 current.samples = first + len(samples)
-                owners, positions = [type(dataset).__name__] * len(samples), [*range(first, current.samples)]
+                owners, positions = [type(dataset).__name__] * len(samples), range(first, current.samples)
             else:
                 if len(given) != len(samples):  # __getitems__ dropped or added some, and which is not known.
                     given = [None] * len(samples)
                 owners, positions = underlying_all(dataset, given)
             if stacked is not None:
                 fetched.tensors = tensors_of(stacked)
-            columns = survey_columns(samples, partial(self._versions_of, fetched))
-            for key, entries in columns.items():
-                row, is_rare = (entries.rows[0], False) if len(entries.distinct) == 1 else _rarest(entries)
-                if (asked := (owners[row], key, is_rare)) not in current.sites:
-                    maker = dataset if fetched.iterable else underlying(dataset, given[row]).maker
-                    if len(current.sites) > _MOST_LEAVES_PER_BATCH:
-                        current.sites.clear()
-                    current.sites[asked] = site_of_key(
-                        maker, key, fetched.iterable, recorder.user_packages, is_rare=is_rare
-                    )
-                entries.site = current.sites[asked]
-            name = owners[0].partition(" ")[0] if owners else type(dataset).__name__
-            fetched.survey = Survey(name, owners, positions, columns, fetched.iterable)
+            columns, versions = survey_columns(samples, partial(self._versions_of, fetched))
+            if (form := current.form) is None or form.columns != columns or form.owners != owners:
+                name = owners[0].partition(" ")[0] if owners else type(dataset).__name__
+                form = current.form = Form(name, owners, columns, {}, fetched.iterable)
+                self._find_sites(current, form, dataset, given)
+            fetched.survey = Survey(form, positions, versions)
+
+    def _find_sites(self, current: Pass, form: Form, dataset: Any, given: Sequence[Any]) -> None:
+        for key, entries in form.columns.items():
+            row, is_rare = _rarest(entries)
+            if (asked := (form.owners[row], key, is_rare)) not in current.sites:
+                maker = dataset if form.iterable else underlying(dataset, given[row]).maker
+                if len(current.sites) > _MOST_LEAVES_PER_BATCH:
+                    current.sites.clear()
+                current.sites[asked] = site_of_key(
+                    maker, key, form.iterable, self._recorder.user_packages, is_rare=is_rare
+                )
+            form.sites[key] = current.sites[asked]
 
     def _versions_of(self, fetched: Fetched, key: str, tensors: Sequence[Tensor]) -> Sequence[Packed]:
         recorder, stacks = self._recorder, dict(fetched.tensors)
@@ -219,12 +232,12 @@ class Loaders:
 
     def _finished(self, fetched: Fetched, data: Any) -> None:
         recorder, sources = self._recorder, None
-        if fetched.rows and fetched.rows.sites:
-            fetched.survey, sources = self._tensor_batches.record(fetched.rows)
+        if fetched.rows and fetched.is_repeat:
+            fetched.survey, sources = self._tensor_batches.record(*fetched.rows)
         elif fetched.survey is None:
             return
         elif fetched.rows:
-            self._tensor_batches.learn(fetched.rows, fetched.survey, data)
+            self._tensor_batches.learn(fetched.rows[0], fetched.survey, data)
         else:
             fetched.mixed = self._find_mixed(fetched.survey, fetched.collating_from)
         if self.send and fetched.number is None:
@@ -257,15 +270,15 @@ class Loaders:
                 given = locals_of(frame)
                 with self._recorder.paused():
                     _, name, position, _ = underlying(*(given.get(name) for name in code.co_varnames[:2]))
-                return Survey(name.partition(" ")[0], [name], [position], {}, False)
+                return Survey(Form(name.partition(" ")[0], [name], {}, {}, False), [position], ())
         return None
 
     def _find_mixed(self, survey: Survey, collating_from: int) -> tuple[int, str] | None:
         """A collate function that casts each sample before it merges them is doing nothing wrong."""
-        for key, entries in survey.columns.items():
-            if len(entries.distinct) == 1:
+        for key, entries in survey.form.columns.items():
+            if len(entries.counts) == 1:
                 continue
-            dtypes = {meta[1] for _, meta in entries.distinct}
+            dtypes = {meta[1] for _, meta in entries.counts}
             if len(dtypes) > 1 and dtypes != _INDEX_DTYPES:
                 ops = self._recorder.operations()
                 for op in map(ops.get, range(collating_from, self._recorder.next_id())):
@@ -277,10 +290,10 @@ class Loaders:
 
 def _rarest(entries: Entries) -> tuple[int, bool]:
     """The row whose line will be asked for, and whether its kind is in the minority."""
-    if len(entries.distinct) >= _MOST_KINDS:
+    if len(entries.counts) >= _MOST_KINDS:
         return entries.rows[0], False
-    kind = min(entries.distinct, key=entries.kinds.count)
-    return entries.rows[entries.kinds.index(kind)], 2 * entries.kinds.count(kind) < len(entries.kinds)
+    kind = min(entries.counts, key=entries.counts.__getitem__)
+    return entries.rows[entries.kinds.index(kind)], 2 * entries.counts[kind] < len(entries.kinds)
 
 
 def _next_batch(fetched: Fetched, survey: Survey) -> Batch:

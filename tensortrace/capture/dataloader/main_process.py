@@ -106,13 +106,12 @@ class Workers:
                 key = (alert.check, cause.site.location)
                 recorder.note_alert(key, alert, alert.count)
         batch = None
-        if message.survey:
-            for entries in message.survey.columns.values():
-                entries.versions = [version and new.packed(version) for version in entries.versions]
+        if survey := message.survey:
+            survey.versions = [[each and new.packed(each) for each in column] for column in survey.versions]
             current = loaders.pass_of(iterator)
             if iterator._num_yielded == 0:
                 current.tally = Tally()
-            batch = current.tally.batch_from(message.survey, iterator._num_yielded)
+            batch = current.tally.batch_from(survey, iterator._num_yielded)
         if error:
             failure = message.failure and new.failure(message.failure)
             failure = failure and replace(failure, batch=failure.batch or batch)

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import Module
 from torch.utils.data import Dataset
 
-from tensortrace.capture.dataloader.survey import MOST_LEAVES_PER_SAMPLE, Entries
+from tensortrace.capture.dataloader.survey import MOST_LEAVES_PER_SAMPLE, Entries, Versions
 from tensortrace.capture.recorder import metadata
 from tensortrace.capture.recorder.arguments import describe
 from tensortrace.lineage.store.packing import Packed
@@ -28,6 +28,7 @@ _SCALARS = {
     kind: (kind.__name__, ("cpu", dtype, ()))
     for kind, dtype in ((float, "float64"), (int, "int64"), (bool, "bool"))
 }
+_ARRAYS = (numpy.ndarray, numpy.number)
 _LIST_DTYPES = {"float": "float64", "int": "int64"}
 
 VersionsOf: TypeAlias = Callable[[str, Sequence[Tensor]], Sequence[Packed]]
@@ -36,26 +37,33 @@ _meta_of = itemgetter(2)
 _form_of = attrgetter("dtype", "shape")
 
 
-def survey_columns(samples: Sequence[Any], versions_of: VersionsOf) -> dict[str, Entries]:
-    columns: dict[str, tuple[type, Sequence[Any]]] = {}
-    if _find_alike(samples, "", _DEEPEST, columns) and len(columns) <= MOST_LEAVES_PER_SAMPLE:
-        rows = range(len(samples))
-        return {key: _of_one_type(key, rows, *column, versions_of) for key, column in columns.items()}
+def survey_columns(
+    samples: Sequence[Any], versions_of: VersionsOf
+) -> tuple[dict[str, Entries], list[Versions]]:
+    alike: dict[str, Sequence[Any]] = {}
+    columns: dict[str, Entries] = {}
+    versions: list[Versions] = []
+    if _find_alike(samples, "", _DEEPEST, alike) and len(alike) <= MOST_LEAVES_PER_SAMPLE:
+        for key, values in alike.items():
+            columns[key], its_versions = _of_one_type(key, range(len(samples)), values, versions_of)
+            versions.append(its_versions)
+        return columns, versions
     by_row: dict[str, dict[int, Any]] = {}
     for row, sample in enumerate(samples):
         for key, value in leaves(sample, MOST_LEAVES_PER_SAMPLE):
             by_row.setdefault(key, {})[row] = value
-    return {key: _of_any(key, list(held), list(held.values()), versions_of) for key, held in by_row.items()}
+    for key, held in by_row.items():
+        columns[key], its_versions = _of_any(key, tuple(held), list(held.values()), versions_of)
+        versions.append(its_versions)
+    return columns, versions
 
 
-def _find_alike(
-    values: Sequence[Any], key: str, depth: int, columns: dict[str, tuple[type, Sequence[Any]]]
-) -> bool:
+def _find_alike(values: Sequence[Any], key: str, depth: int, columns: dict[str, Sequence[Any]]) -> bool:
     """Whether all are the same plain containers. It adds what ``leaves`` would find in each, by key."""
     if not (values and depth) or countOf(map(type, values), kind := type(values[0])) != len(values):
         return False
     if kind is Tensor or kind in _SCALARS or _is_array(kind):
-        columns[key] = kind, values
+        columns[key] = values
         return True
     if kind is str:
         return True
@@ -76,34 +84,36 @@ def _find_alike(
 
 
 def _of_one_type(
-    key: str, rows: Sequence[int], kind: type, values: Sequence[Any], versions_of: VersionsOf
-) -> Entries:
-    if kind is Tensor:
+    key: str, rows: Sequence[int], values: Sequence[Any], versions_of: VersionsOf
+) -> tuple[Entries, Versions]:
+    if (kind := type(values[0])) is Tensor:
         versions = versions_of(key, values)
         if countOf(map(_meta_of, versions), meta := versions[0][2]) == len(rows):
-            return Entries.alike(rows, ("Tensor", meta), versions)
-        return Entries.unlike(rows, list(zip(repeat("Tensor"), map(_meta_of, versions))), versions)
+            return Entries.alike(rows, ("Tensor", meta)), versions
+        return Entries.unlike(rows, list(zip(repeat("Tensor"), map(_meta_of, versions)))), versions
     if kind in _SCALARS:
-        return Entries.alike(rows, _SCALARS[kind])
+        return Entries.alike(rows, _SCALARS[kind]), ()
     is_alike = issubclass(kind, numpy.number) or (
         kind is numpy.ndarray and countOf(map(_form_of, values), _form_of(values[0])) == len(rows)
     )
     if is_alike:
-        return Entries.alike(rows, _kind_of(describe(values[0])))
-    return Entries.unlike(rows, list(map(_kind_of, map(describe, values))))
+        return Entries.alike(rows, _kind_of(describe(values[0]))), ()
+    return Entries.unlike(rows, list(map(_kind_of, map(describe, values)))), ()
 
 
-def _of_any(key: str, rows: list[int], values: Sequence[Any], versions_of: VersionsOf) -> Entries:
+def _of_any(
+    key: str, rows: Sequence[int], values: Sequence[Any], versions_of: VersionsOf
+) -> tuple[Entries, Versions]:
     if countOf(map(type, values), kind := type(values[0])) == len(values) and (
         kind is Tensor or not issubclass(kind, Tensor)
     ):
-        return _of_one_type(key, rows, kind, values, versions_of)
+        return _of_one_type(key, rows, values, versions_of)
     versions = [versions_of(key, [value])[0] if metadata.is_tensor(value) else None for value in values]
     kinds = [
         ("Tensor", version[2]) if version else _SCALARS.get(type(value)) or _kind_of(describe(value))
         for value, version in zip(values, versions, strict=True)
     ]
-    return Entries.unlike(rows, kinds, versions)
+    return Entries.unlike(rows, kinds), versions
 
 
 @lru_cache(maxsize=1024)
@@ -162,4 +172,4 @@ def _collect(
 
 
 def _is_array(kind: type) -> bool:
-    return issubclass(kind, numpy.ndarray | numpy.number)
+    return issubclass(kind, _ARRAYS)

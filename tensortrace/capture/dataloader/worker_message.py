@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tensortrace.capture.dataloader.survey import Survey
+from tensortrace.capture.dataloader.survey import Survey, Versions
 from tensortrace.lineage.events import Alert, Failure
 from tensortrace.lineage.evidence import ValueEvidence
 from tensortrace.lineage.operators import families
@@ -38,14 +38,19 @@ def select_lineage(
     left_out: set[Packed] = set()
     queue = list(roots)
     has_trouble, passed_on = bool(queue), set(sources)
-    for entries in survey.columns.values() if survey else ():
-        kinds = [kind for kind, _ in reversed(Counter(entries.kinds).most_common())]
+    sent: list[Versions] = []
+    for entries, versions in (
+        zip(survey.form.columns.values(), survey.versions, strict=True) if survey else ()
+    ):
+        kinds = [kind for kind, _ in reversed(Counter(entries.counts).most_common())]
         rarest = kinds if has_trouble else kinds[:_MOST_KINDS]
         chosen = set(map(entries.kinds.index, [*rarest, kinds[-1]]))
-        kept = {version for n, version in enumerate(entries.versions) if version and n in chosen}
+        kept = {version for n, version in enumerate(versions) if version and n in chosen}
         queue += [version[0] for version in kept if has_trouble]
-        left_out.update(version for version in entries.versions if version and version not in kept)
-        entries.versions = [v if v in kept or v in passed_on else None for v in entries.versions]
+        left_out.update(version for version in versions if version and version not in kept)
+        sent.append([version if version in kept or version in passed_on else None for version in versions])
+    if survey:
+        survey.versions = sent
     found: dict[int, Op] = {}
     queue += [version[0] for version in sources if version and version not in left_out]
     for op_id in queue:

@@ -14,6 +14,7 @@ from tensortrace.lineage.store.packing import OTHER, SLICE, Packed
 KEPT = frozenset({int, bool, float, type(None), torch.dtype, torch.device})
 """Small and immutable, so a record holds them as they are."""
 SEQUENCES = frozenset({tuple, list, Size})
+_NUMBERS = (int, float)
 _LONGEST_TEXT = 80
 LONGEST_SIZES = 16
 _DEEPEST_DATA = 16
@@ -43,6 +44,8 @@ def pack_slice(value: slice) -> Packed:
 def describe(value: Any) -> Packed:
     """The class, element type and shape of an array, a nested list or anything else."""
     kind = type(value)
+    if (kind is list or kind is tuple) and value and type(value[0]) in _NUMBERS:
+        return _other("list", type(value[0]).__name__, (len(value),))
     if issubclass(kind, numpy.ndarray):
         return _describe_array(value.dtype, value.shape)
     if issubclass(kind, numpy.generic):

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import compress, count
+from operator import not_
 from types import FrameType
 from typing import Any, NamedTuple
 from weakref import getweakrefcount
@@ -167,9 +168,9 @@ class Recorder:
         packed = self.tensors.versions(items)
         if not all(packed):
             is_usual = not (self.tensors.unwrapped or functorch.is_running())
-            for row in [row for row, version in enumerate(packed) if version is None]:
+            for row in compress(count(), map(not_, packed)):
                 if is_usual and type(item := items[row]) is Tensor and not getweakrefcount(item):
-                    packed[row] = self._adopt("existing", item, place)
+                    packed[row] = self._adopt("existing", item, place, self.tensors.put_idle)
                 else:
                     packed[row] = self.pack_one(items[row], place)
         return packed
@@ -205,7 +206,9 @@ class Recorder:
                 version = (op_id, 0, metadata.read(tensor))
             else:
                 is_parameter = issubclass(type(tensor), Parameter)
-                version = self._adopt("Parameter" if is_parameter else "existing", tensor, place)
+                version = self._adopt(
+                    "Parameter" if is_parameter else "existing", tensor, place, self.tensors.put
+                )
             # If it is the first empty one, the running operator was not looking out for any.
             self.needs_checks |= metadata.is_empty(version[2])
             if functorch.is_wrapped(tensor):
@@ -214,9 +217,11 @@ class Recorder:
             self.needs_checks = True
         return version
 
-    def _adopt(self, name: str, tensor: Tensor, place: CallPoint) -> Packed:
+    def _adopt(
+        self, name: str, tensor: Tensor, place: CallPoint, put: Callable[[Tensor, Packed], None]
+    ) -> Packed:
         outputs, graph = metadata.outputs_of(tensor), metadata.place_in_graph((tensor,))
-        self.tensors.put(tensor, version := (next(self.ids), 0, outputs[0]))
+        put(tensor, version := (next(self.ids), 0, outputs[0]))
         self.store.records[version[0]] = (name, place.number, outputs, (), _PREEXISTING, graph)
         return version
 

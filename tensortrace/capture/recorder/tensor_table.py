@@ -47,6 +47,7 @@ class TensorTable:
         """Those of earlier epochs. The end of an epoch does not look at them, however many they are."""
         self._used: list[Packed] = []
         """The idle ones that this epoch has used."""
+        self._made_idle: list[Packed] = []
         self.training_threads = TrainingThreads()
 
     def version(self, tensor: Tensor) -> Packed | None:
@@ -87,6 +88,13 @@ class TensorTable:
             entry.version = (op_id, number, metas[number])
             plain[id(tensor)] = entry
 
+    def put_idle(self, tensor: Tensor, version: Packed) -> None:
+        """For one that is new to us and will not soon be used again."""
+        entry = Entry(tensor)
+        entry.version = version
+        self.idle[id(tensor)] = entry
+        self._made_idle.append(version)
+
     def put_back(self, tensor: Tensor, version: Packed) -> None:
         """For a version from before a stop, whose history the store has to go on keeping."""
         self._used.append(version)
@@ -103,20 +111,21 @@ class TensorTable:
 
     def end_epoch(self, note: Callable[[list[Packed], list[Packed]], None]) -> None:
         """Tell ``note`` the versions that the epoch leaves alive, and the idle ones that it has used."""
-        plain, used = self.plain.copy(), len(self._used)
+        plain, used, made = self.plain.copy(), len(self._used), len(self._made_idle)
         living = {key: entry for key, entry in plain.items() if entry() is not None}
-        versions = [entry.version for entry in living.values()]
+        versions = [*map(_version_of, living.values()), *self._made_idle[:made]]
         for table in (self.watched, self.unwrapped):
+            gone = {}
             for key, entry in table.copy().items():
                 if entry() is not None and (table is self.unwrapped or key not in living):
                     versions.append(entry.version)
                 else:
-                    _discard(table, key, entry)
+                    gone[key] = entry
+            _discard(table, gone)
         note(versions, self._used[:used])  # First, so that an interrupt loses none.
         self.idle.update(living)
-        for key, entry in plain.items():
-            _discard(self.plain, key, entry)
-        del self._used[:used]
+        _discard(self.plain, plain)
+        del self._used[:used], self._made_idle[:made]
 
     def sweep_idle(self, size: int) -> Iterator[list[Packed]]:
         """Drop the dead, and give the versions of the living in parts. Between parts it holds no entry."""
@@ -187,10 +196,11 @@ class StoppedTensorTable:
         return [(tensor, version) for tensor in candidates if (version := self.version(tensor))]
 
 
-def _discard(table: dict[int, Entry], key: int, entry: Entry) -> None:
+def _discard(table: dict[int, Entry], entries: dict[int, Entry]) -> None:
     """Another thread may have put a newer entry there. It could do so after any call, so there is none."""
-    if key in table and table[key] is entry:
-        del table[key]
+    for key, entry in entries.items():
+        if key in table and table[key] is entry:
+            del table[key]
 
 
 def _marks(tensor: Tensor) -> tuple[int, Any]:

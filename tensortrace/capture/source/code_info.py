@@ -24,7 +24,7 @@ _warnings_shown: dict[str, dict[Any, Any]] = {}
 
 
 class CodeInfo:
-    __slots__ = ("_globals", "cell", "code", "has_one_caller", "locations", "module_name", "spots")
+    __slots__ = ("_globals", "cell", "code", "has_one_caller", "locations", "module_name", "spans", "spots")
 
     def __init__(self, frame: FrameType) -> None:
         self.code = frame.f_code
@@ -35,6 +35,8 @@ class CodeInfo:
         self.has_one_caller = not self.code.co_flags & _RESUMABLE  # Anybody may resume a generator.
         self.spots: dict[int, tuple[int, StandIn]] = {}
         """The line and the stand-in of each instruction met so far."""
+        self.spans: dict[int, code_text.Span] = {}
+        """By instruction, as first found. They tell expressions apart, and do not follow an edit."""
         self.locations: dict[int, Location] = {}
         """By line, those that have been asked for."""
         registry = frame.f_globals.get("__warningregistry__")

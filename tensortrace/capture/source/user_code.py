@@ -26,7 +26,9 @@ _LIBRARY_FOLDERS = (
 
 
 def is_user_code(file: str, module: str, user_packages: Collection[str] = ()) -> bool:
-    if any(module == package or module.startswith(f"{package}.") for package in user_packages):
+    if user_packages and any(
+        module == package or module.startswith(f"{package}.") for package in user_packages
+    ):
         return True
     if file.startswith("<"):
         return file.startswith("<ipython-input") or module == "__main__"

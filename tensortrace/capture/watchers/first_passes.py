@@ -105,11 +105,11 @@ class FirstPasses:
         self._newest_place, last = recorder.places.newest, recorder.store.last_id()
         since, self._scanned_to = max(self._scanned_to, last - _LONGEST_SCAN), last
         firsts = list(self._first_runs(range(since, last + 1), known))
-        is_new = [self._met.add(recorder.store.records.get(op_id)) for op_id, _ in firsts]
-        roots = [op_id for op_id, is_telling in firsts if is_telling] if any(is_new) else []
-        self._waiting = deque(sorted(_with_ancestors(recorder.store.records, roots)))
-        ops = recorder.operations()
+        records, ops = recorder.store.records, recorder.operations()
         self._firsts = {op_id for op_id, _ in firsts}
+        reviewed = _with_ancestors(records, [op_id for op_id, is_telling in firsts if is_telling])
+        are_new = [self._met.add(records.get(op_id)) for op_id in reviewed & self._firsts]
+        self._waiting = deque(sorted(reviewed) if any(are_new) else ())
         is_users = partial(_is_users, recorder, {})
         self._stretch = Stretch(ops, ops[self._waiting[-1]], is_users) if self._waiting else None
 

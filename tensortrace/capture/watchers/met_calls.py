@@ -25,11 +25,12 @@ class MetCalls:
         if len(self._met) > _MOST_KEPT:
             self.clear()
         records = self._recorder.store.records
-        options = [value for value in record[VALUES:] if type(value) in (int, bool, str)]
-        operands = [
+        given = () if record[NAME] == "getitem" else record[VALUES:]
+        options = [value for value in given if type(value) in (int, bool, str)]
+        operands = dict.fromkeys(
             (version[2], self._source(records.get(version[0])))
             for version in islice(inputs_of(record), _MOST_OPERANDS)
-        ]
+        )
         key = self._source(record), record[OUTPUTS], record[GRAPH] is None, *options, *operands
         is_new = key not in self._met
         self._met.add(key)

@@ -24,7 +24,10 @@ def line_key(place: CallPoint) -> object:
 
 def span_key(place: CallPoint) -> object:
     """The same for one expression, where a line has several."""
-    return place.context, span_of(place.context.code, place.instruction)
+    spans = place.context.function.spans
+    if place.instruction not in spans:
+        spans[place.instruction] = span_of(place.context.code, place.instruction)
+    return place.context, spans[place.instruction]
 
 
 def file_line(place: CallPoint) -> tuple[str, int]:

@@ -71,15 +71,16 @@ class Folding:
         op_id = version[0]
         if op_id < self._start or (record := self._records.get(op_id)) is None:
             return
-        if type(record) is tuple and record[DETAILS] is None and not list(inputs_of(record)):
+        if (wanted := self._wanted.get(op_id)) is not None:
+            before = wanted.get(version[1], properties)
+            wanted[version[1]] = before if before is properties else tuple(dict.fromkeys(before + properties))
+        elif type(record) is tuple and not any(inputs_of(record)):
             # One line's calls are mostly equal when they take no tensor, so they share a record.
-            self._kept[op_id] = self._factory_calls.setdefault(record, record)
+            self._kept[op_id] = record if record[DETAILS] else self._factory_calls.setdefault(record, record)
             self._steps.work += 1
-        elif (wanted := self._wanted.get(op_id)) is None:
+        else:
             self._wanted[op_id] = {version[1]: properties}
             heapq.heappush(self._queue, -op_id)
-        else:
-            wanted[version[1]] = tuple(dict.fromkeys(wanted.get(version[1], ()) + properties))
 
     def _shrink(self, op_id: int, is_pinned: bool) -> Job[Record]:
         record, wanted = self._records[op_id], self._wanted.pop(op_id)
@@ -87,9 +88,12 @@ class Folding:
             tuple(pack_version(v)[2] for v in record.outputs) if isinstance(record, Op) else record[OUTPUTS]
         )
         # A gap in place of an unbind would be far larger than the unbind.
-        stays = is_pinned or (len(metas) > MANY_TENSORS and len(list(inputs_of(record))) <= 1)
+        if is_split := len(metas) > MANY_TENSORS and len(list(inputs_of(record))) <= 1:
+            # Pieces that are alike take the same from their one source.
+            alike = {(metas[n], properties): n for n, properties in wanted.items() if n < len(metas)}
+            wanted = {n: properties for (_, properties), n in alike.items()}
         ends: dict[tuple[int, Property], End] = {}
-        for output, properties in () if stays else wanted.items():
+        for output, properties in () if is_pinned or is_split else wanted.items():
             if output < len(metas):
                 found = yield from self._ends_of((op_id, output, metas[output]), properties)
                 ends.update({(output, name): end for name, end in zip(properties, found, strict=True)})

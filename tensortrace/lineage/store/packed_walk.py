@@ -25,7 +25,9 @@ def skip_unchanged(records: Mapping[int, Record], version: Packed, floor: int = 
         first = record[VALUES]
         if type(first) is not tuple or not keeps_layout(record[NAME]):
             break
-        if first[0] == SEQUENCE and len(first) > version[1] + 1:
+        if version[1] == 1 and record[KEYWORDS][-1:] == ("base",):  # It was written through a view.
+            first = record[-1]
+        elif first[0] == SEQUENCE and len(first) > version[1] + 1:
             first = first[version[1] + 1]
         elif version[1]:
             break

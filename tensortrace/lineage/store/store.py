@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import chain
-from operator import methodcaller
+from itertools import chain, filterfalse
 from typing import Any, NamedTuple, TypeAlias
 
 from tensortrace.lineage.records import Op, Site
@@ -18,7 +16,6 @@ _LONGEST_EPOCH = 25_000
 _SLICES_PER_EPOCH = 100
 _LONGEST_BACKLOG = 5
 _SMALLEST_SWEEP = 2_000
-_LARGEST_COMPACTED = 200_000
 
 IdleTensors: TypeAlias = Callable[[int], Iterator[list[Packed]]]
 """The versions of the tensors that no epoch lists, in parts of a given size."""
@@ -101,15 +98,6 @@ class Store:
             yield from self._fold(end, survivors, unfinished or set())
             if self._until_sweep < 0:
                 yield from self._sweep(survivors + used)
-            self._compact()
-
-    def _compact(self) -> None:
-        """A dict that loses as many keys as it gains regrows now and then, to several times its size."""
-        records, spare = self.records, dict[int, Record]()
-        if len(records) <= _LARGEST_COMPACTED:
-            # All in one call, so that neither another thread nor an interrupt meets the empty dict.
-            steps: list[Any] = [partial(spare.update, records), records.clear, partial(records.update, spare)]
-            list(map(methodcaller("__call__"), steps))
 
     def _used_later(self) -> Job[list[Packed]]:
         """Another thread can be halfway through an operation while the living are counted."""
@@ -131,9 +119,8 @@ class Store:
         # Again, since a finding may have been made meanwhile.
         kept.update({n: records[n] for n in self._pinned() if start <= n < end and n in records})
         records.update(kept)
-        for op_id in range(start, end):
-            if op_id not in kept and op_id not in unfinished:
-                records.pop(op_id, None)
+        for op_id in filterfalse((kept.keys() | unfinished).__contains__, range(start, end)):
+            records.pop(op_id, None)
         self._archived += kept
         self._until_sweep -= max(len(kept), len(made))
         self._start = end

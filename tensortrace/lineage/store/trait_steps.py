@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import countOf, itemgetter
 from typing import Any, TypeAlias
 
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.inheritance import source_of
 from tensortrace.lineage.operators.traits import Property, Trait
 from tensortrace.lineage.records import Op, Site
@@ -50,7 +52,7 @@ class TraitSteps:
             return self._across_gap(record, output, properties)
         if op_id not in self._ops:
             inputs: list[Packed] = []
-            values = _pattern(record[VALUES:], inputs, indexes=record[NAME] == "getitem")
+            values = _pattern(_shortened(record), inputs, indexes=record[NAME] == "getitem")
             if not inputs:
                 return []
             if details is None and len(inputs) + len(record[OUTPUTS]) <= MANY_TENSORS:
@@ -98,6 +100,18 @@ class TraitSteps:
             }
         found = (self._routes[id(routes)].get((output, name)) for name in properties)
         return _grouped(route and (gap[VALUES + route[0]], route[1]) for route in found)
+
+
+def _shortened(record: Packed) -> Packed:
+    """A record's values. In a join of tensors that are alike, the first two stand for all."""
+    values = record[VALUES:]
+    parts = values[0] if values and record[NAME] in families.JOINS else None
+    if type(parts) is not tuple or parts[0] != SEQUENCE or len(parts) <= 3:
+        return values
+    given = parts[1:]
+    are_tensors = set(map(type, given)) == {tuple} and set(map(type, map(itemgetter(0), given))) == {int}
+    is_alike = are_tensors and countOf(map(itemgetter(2), given), given[0][2]) == len(given)
+    return (parts[:3], *values[1:]) if is_alike else values
 
 
 def _pattern(values: Packed, inputs: list[Packed], *, indexes: bool) -> list[Any]:
