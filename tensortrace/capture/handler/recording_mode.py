@@ -13,6 +13,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.overrides import TorchFunctionMode
 
 from tensortrace.capture.handler import compiled, direct_calls
+from tensortrace.capture.handler.writes import Writes
 from tensortrace.capture.mode import composites, dispatcher, mode_stack, originals, tensor_likes
 from tensortrace.capture.mode.debuggers import STAND_IN_NAME
 from tensortrace.capture.mode.dynamo_skip import uncompiled
@@ -30,7 +31,6 @@ from tensortrace.support.handler_choice import takes_direct_calls
 from tensortrace.support.internal_errors import OWN_FOLDER
 
 _PLAIN_TYPES = frozenset({Tensor, torch.nn.Parameter})
-_WRITTEN = _PLAIN_TYPES | {type(None)}
 _NO_TENSORS = frozenset({type(None), float, int, bool, str})
 
 
@@ -45,6 +45,7 @@ class RecordingMode(TorchFunctionMode):
         """The compiled handler, while it records."""
         self.intercepting: Any = None
         """The same, if it may take direct calls."""
+        self._writes = Writes(recorder)
         self._places = recorder.places
         self._entries = recorder.tensors.plain
         self._records = recorder.store.records
@@ -123,6 +124,8 @@ class RecordingMode(TorchFunctionMode):
         return result
 
     def note_result(self, flags: OpFlags, place: CallPoint, args: Any, kwargs: Any, result: Any) -> None:
+        if flags.may_write and args and not kwargs and self._writes.note(flags, place, args, result):
+            return
         kind = type(result)
         if kind is float and result == result and flags.is_watched and not _needs_gradient(args[0]):
             return
@@ -134,18 +137,6 @@ class RecordingMode(TorchFunctionMode):
         elif flags.is_watched:
             self.watchers.after(flags.name, place, args, result)
             return
-        elif (
-            flags.writes_values
-            and not kwargs
-            and kind in _WRITTEN
-            and type(target := args[0]) in _PLAIN_TYPES
-        ):
-            results = [target if flags.changes_first else result]
-            if is_plain := not _may_truncate(target, args[1] if flags.name == "copy_" else args[-1]):
-                flags = flags.unchecked
-                if self.compiled and not (flags.writes and target._base is not None):
-                    self.compiled.note_result(flags, place, args, None, results[0])
-                    return
         elif flags.splits_evenly and kind is tuple and result and _are_even(args, kwargs):
             is_plain, results, outputs = True, list(result), metadata.of_even_pieces(result)
         elif (
@@ -175,14 +166,12 @@ class RecordingMode(TorchFunctionMode):
                 values.append(version)
                 results.append(base)
                 is_plain &= type(base) in _PLAIN_TYPES
-                if args and args[0] is view:
-                    outputs = (values[0][2], version[2])
 
         op_id = recorder.write(flags.name, place.number, values, results, keywords, None, outputs)
         for tensor in () if is_plain else results:
             if type(tensor) not in _PLAIN_TYPES:
                 recorder.note_contents(tensor, place)
-        if flags.moves or flags.broadcasts or flags.writes_values or flags.folds or recorder.needs_checks:
+        if flags.moves or flags.is_checked or recorder.needs_checks:
             meta = self._records[op_id][OUTPUTS][0]  # type: ignore[index]
             if flags.moves and meta[0] != "cpu" and "int" in meta[1] and args:
                 recorder.moved_ranges.note(op_id, place.number, args[0])
@@ -254,12 +243,6 @@ def _drops_in_place(kwargs: dict[str, Any] | None) -> bool:
 def _needs_gradient(tensor: Any) -> bool:
     """A subclass's own property is not asked."""
     return type(tensor) is not Tensor or tensor.requires_grad
-
-
-def _may_truncate(target: Tensor, value: Any) -> bool:
-    if (kind := type(value)) is int or kind is bool or target.dtype.is_floating_point:
-        return False
-    return kind not in _PLAIN_TYPES or bool(value.dtype.is_floating_point)
 
 
 def _are_even(args: Any, kwargs: dict[str, Any] | None) -> bool:

@@ -84,7 +84,7 @@ static PyObject *record_of(Handler *h, const Call *call, PyObject *place) {
 
 /* ---- Results: metadata.outputs_of, metadata.place_in_graph and Recorder.write ---- */
 
-/* NULL for one that a silent check may want to see, and for metadata that is new, empty or symbolic. */
+/* NULL for one that a silent check may want to see, and for metadata that is new or symbolic. */
 static PyObject *outputs_of(Handler *h, PyObject *flags, PyObject *result) {
     PyObject *table = NULL, *dtype = NULL, *outputs = NULL;
     if (is_true(READ(result, is_cpu)))

@@ -1,7 +1,4 @@
-"""The quick ways to record a write of values, as in ``table[row][column] = 1`` or ``counts[n] += 1``.
-
-Each method says whether it has dealt with the call. If not, it has changed nothing.
-"""
+"""The quick ways to record a write of values, as in ``table[row][column] = 1`` or ``counts[n] += 1``."""
 
 from __future__ import annotations
 
@@ -28,6 +25,7 @@ class Writes:
         )
 
     def note(self, flags: OpFlags, place: CallPoint, args: Any, result: Any) -> bool:
+        """Whether it has dealt with the call. If not, it has changed nothing."""
         target, recorder = args[0], self._recorder
         if type(target) is not Tensor or recorder.needs_checks:
             return False
@@ -50,7 +48,7 @@ class Writes:
         return False
 
     def _is_written_back(self, target: Tensor, value: Tensor) -> bool:
-        """``x[n] += 1`` changes a view, which is recorded for ``x`` too, and then assigns that view to itself."""
+        """``x[n] += 1`` changes a view, which is recorded for ``x`` too, and assigns that view to itself."""
         whole, part = self._entries.get(id(target)), self._entries.get(id(value))
         if whole is None or part is None or whole.version[0] != part.version[0]:
             return False
@@ -59,7 +57,7 @@ class Writes:
 
     def _note_through_view(self, flags: OpFlags, place: CallPoint, args: Any, base: Tensor) -> bool:
         entries, values = self._entries, []
-        if type(base) is not Tensor or base.requires_grad or args[0].requires_grad:
+        if type(base) is not Tensor or args[0].requires_grad:  # As it does if its base does.
             return False
         for value in (*args, base):
             if type(value) in KEPT:

@@ -38,10 +38,12 @@ class OpFlags:
         "changes_first",
         "folds",
         "indexes",
+        "is_checked",
         "is_plain",
         "is_watched",
         "looks_inside",
         "may_do_nothing",
+        "may_write",
         "moves",
         "name",
         "needs_preparing",
@@ -62,9 +64,10 @@ class OpFlags:
         self.changes_first = families.is_in_place(name) or name == "set_data"
         self.writes = families.writes_in_place(name)
         self.writes_values = name in _WRITES_VALUES
+        self.may_write = self.writes or self.writes_values
         self.takes_data = name in _TAKES_DATA
         self.indexes = name in ("getitem", "setitem")
-        self.subtracts = family in ("sub", "subtract", "rsub", "diff")
+        self.subtracts = family in ("sub", "subtract", "diff")
         self.broadcasts = (
             name in families.ARITHMETIC
             or name in ("eq", "ne")
@@ -90,12 +93,18 @@ class OpFlags:
         self.needs_preparing = (
             (self.changes_first and not self.writes) or self.looks_inside or self.runs_backward
         )
+        self.is_checked = self.broadcasts or self.writes_values or self.folds
+        """A silent check may look at it, whatever its operands are."""
         self.is_plain = not (self.only_adopts or self.writes_values or (self.folds and _expects_empty))
         """The compiled handler can record it."""
-        self.unchecked = copy.copy(self)
-        """For a call in which there turns out to be nothing to check."""
-        self.unchecked.is_plain, self.unchecked.writes_values, self.unchecked.broadcasts = True, False, False
-        self.unchecked.unchecked = self.unchecked
+        self.unchecked: OpFlags = copy.copy(self) if self.writes_values else self
+        """For a write that cannot have cut off a fraction."""
+        if self.writes_values:
+            self.unchecked.is_plain, self.unchecked.writes_values, self.unchecked.may_write = (
+                True,
+                False,
+                False,
+            )
 
 
 QUERY = OpFlags("query")

@@ -67,7 +67,7 @@ class SilentChecks:
 
     def may_concern(self, flags: OpFlags, place: CallPoint, values: list[Any], meta: Packed) -> bool:
         """A glance at a record's values and its result, which spares most calls the checks."""
-        if flags.broadcasts and self._intents.get(place.number) != "deliberate" and _is_outer(values, meta):
+        if flags.broadcasts and _is_outer(values, meta) and self._intents.get(place.number) != "deliberate":
             return True
         if flags.writes_values:
             return "int" in meta[1] and not self._skips_read(_line_of(place, "truncation"))
