@@ -10,6 +10,8 @@ import resource
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +91,8 @@ def plain_pass(data: Any) -> None:
 
 
 def checked_pass(data: Any) -> None:
-    report = check(data)
+    with redirect_stderr(StringIO()):  # The progress bar.
+        report = check(data)
     assert not report.findings, report.text
 
 

@@ -355,6 +355,23 @@ def test_a_collate_function_that_raises():
     assert "16, 17" in finding.text
 
 
+@pytest.mark.parametrize(
+    "wrap", [lambda data: data, lambda data: DataLoader(Subset(data, range(999, -1, -1)), 8)]
+)
+def test_a_tensor_dataset_reads_as_its_rows_do_one_by_one(wrap):
+    values, labels = torch.rand(1000, 4).bfloat16().requires_grad_(), torch.arange(990)
+    values.data[700, 2] = torch.nan
+    table = TensorDataset(values, torch.arange(1000))
+    table.tensors = values, labels
+    reports = [tensortrace.check(wrap(data)) for data in (table, Made(table.__getitem__, 1000))]
+    at_once, one_by_one = (
+        [finding.title.partition(" of ")[0] for finding in each.findings] for each in reports
+    )
+    assert at_once == one_by_one
+    assert len(at_once) == 2
+    assert "700" in reports[0].text
+
+
 def test_many_odd_samples_are_counted_and_a_few_listed():
     values = torch.rand(5000, 4)
     values[::50, 2] = -9999

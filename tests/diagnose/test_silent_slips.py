@@ -239,6 +239,24 @@ def test_a_long_run_is_reviewed_once(run, monkeypatch):
     assert len(reviewed) == 1
 
 
+SCORING = """
+net, x = nn.Linear(4, 4), torch.randn(4, 4)
+loader = DataLoader(TensorDataset(x, torch.arange(4)), 4)
+def train(dim):
+    for rows, labels in loader:
+        F.nll_loss(net(rows).log_softmax(dim), labels).backward()
+train(1)
+"""
+
+
+def test_a_second_call_of_a_function_is_reviewed_only_if_it_runs_differently(run, monkeypatch):
+    reviewed, review = [], first_passes.slips_in
+    monkeypatch.setattr(first_passes, "slips_in", lambda stretch: reviewed.append(stretch) or review(stretch))
+    assert run(SCORING + "train(1)") == []
+    assert len(reviewed) == 1
+    assert [finding.kind for finding in run(SCORING + "train(0)")] == ["shape"]
+
+
 def test_the_watchers_keep_no_model_and_hash_no_optimizer():
     class Unhashable(torch.optim.SGD):
         __hash__ = None

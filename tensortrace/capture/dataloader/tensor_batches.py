@@ -15,9 +15,9 @@ from torch import Tensor
 from torch.utils.data import Subset, TensorDataset
 
 from tensortrace.capture.dataloader.samples import POSITIONS
-from tensortrace.capture.dataloader.survey import MOST_LEAVES_PER_SAMPLE, Entries, Form, Survey
+from tensortrace.capture.dataloader.survey import Entries, Form, Survey
 from tensortrace.capture.mode import private_names
-from tensortrace.capture.recorder.dataset_indices import below_subsets
+from tensortrace.capture.recorder.dataset_indices import below_subsets, tensors_held
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source.call_tree import CallPoint
 from tensortrace.lineage.store.packing import NAME, SEQUENCE, SITE, Packed
@@ -25,7 +25,6 @@ from tensortrace.lineage.store.packing import NAME, SEQUENCE, SITE, Packed
 collate = private_names.find("torch.utils.data._utils.collate")
 _MOST_LOOPS = 1_000
 _MAY_HOLD_TENSORS = (TensorDataset, Subset)
-_OWN_MODULE = vars(torch.utils.data.dataset)
 
 
 @dataclass(slots=True)
@@ -54,7 +53,7 @@ class TensorBatches:
         if not issubclass(type(fetcher.dataset), _MAY_HOLD_TENSORS) or recorder.needs_checks:
             return None
         dataset, positions, depth = below_subsets(fetcher.dataset, index)
-        if not (positions and has_default_collate(fetcher)) or (tensors := _tensors_of(dataset)) is None:
+        if not (positions and has_default_collate(fetcher)) or (tensors := tensors_held(dataset)) is None:
             return None
         table = recorder.tensors
         versions: Any = tuple(map(table.version, tensors))
@@ -118,14 +117,3 @@ def has_default_collate(fetcher: Any) -> bool:
         and fetcher.collate_fn is collate.default_collate
         and collate.default_collate_fn_map.get(Tensor) is collate.collate_tensor_fn
     )
-
-
-def _tensors_of(dataset: Any) -> tuple[Any, ...] | None:
-    """None unless PyTorch's own code takes the samples from them."""
-    kind = type(dataset)
-    if not issubclass(kind, TensorDataset) or hasattr(kind, "__getitems__"):
-        return None
-    if getattr(kind.__getitem__, "__globals__", None) is not _OWN_MODULE or hasattr(kind, "tensors"):
-        return None
-    tensors = vars(dataset).get("tensors")
-    return tensors if type(tensors) is tuple and 0 < len(tensors) <= MOST_LEAVES_PER_SAMPLE else None

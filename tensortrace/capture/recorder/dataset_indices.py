@@ -11,13 +11,15 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy
-from torch.utils.data import ConcatDataset, Dataset, Subset
+from torch.utils.data import ConcatDataset, Dataset, Subset, TensorDataset
+from torch.utils.data import dataset as dataset_module
 
 from tensortrace.capture.recorder import metadata, read_values
 from tensortrace.capture.source.running_code import definition_of
 from tensortrace.syntax.assignments import targets_in
 
 _DEEPEST = 16
+_MOST_TENSORS = 64
 
 
 class SampleOrigin(NamedTuple):
@@ -95,6 +97,17 @@ def below_subsets(dataset: Any, indices: Any) -> tuple[Any, list[Any], int]:
         )
         positions, depth = _integers(chosen), depth + 1
     return dataset, positions, depth
+
+
+def tensors_held(dataset: Any) -> tuple[Any, ...] | None:
+    """Those of a TensorDataset, unless other code than PyTorch's takes the samples from them."""
+    kind = type(dataset)
+    if not issubclass(kind, TensorDataset) or hasattr(kind, "__getitems__"):
+        return None
+    if getattr(kind.__getitem__, "__globals__", None) is not vars(dataset_module) or hasattr(kind, "tensors"):
+        return None
+    tensors = vars(dataset).get("tensors")
+    return tensors if type(tensors) is tuple and 0 < len(tensors) <= _MOST_TENSORS else None
 
 
 def _integers(indices: Any) -> list[Any]:

@@ -9,10 +9,12 @@ from functools import partial
 from itertools import accumulate, chain, islice, pairwise
 from typing import Any
 
+import torch
 from torch.utils import data
 
+from tensortrace.capture.recorder.dataset_indices import below_subsets, tensors_held
 from tensortrace.checks.data.survey import Group, Groups, Place, Raised, Survey
-from tensortrace.checks.data.tally import tally
+from tensortrace.checks.data.tally import tally, tally_rows
 from tensortrace.checks.recording import unrecorded
 from tensortrace.checks.user_lines import error_text, failing_line
 from tensortrace.support.garbage import collector_paused
@@ -106,6 +108,10 @@ class IndexReader(_Reader, data.Dataset[Survey]):
 
     def _read(self, survey: Survey, batches: Sequence[list[Any]]) -> Survey:
         indices, samples = list(chain.from_iterable(batches)), list[Any]()
+        if tables := self._rows_at_once(indices):
+            survey.count, survey.batches = len(indices), len(batches) if self._collate else 0
+            tally_rows(survey, indices, tables, partial(self._note, survey, survey.unreadable))
+            return survey
         try:
             samples = self._all_at_once(indices)
             while len(samples) < len(indices):
@@ -113,6 +119,19 @@ class IndexReader(_Reader, data.Dataset[Survey]):
         except KeyboardInterrupt:
             survey.is_interrupted = True
         return self._survey(survey, indices[: len(samples)], samples, list(map(len, batches)))
+
+    def _rows_at_once(self, indices: list[Any]) -> list[torch.Tensor]:
+        """Those of a TensorDataset, once there is nothing to learn from collating them."""
+        if self._collate is None or self._collated:
+            dataset, positions, _ = below_subsets(self._dataset, indices)
+            tensors = tensors_held(dataset) or ()
+            if positions and all(
+                type(each) is torch.Tensor and each.layout is torch.strided for each in tensors
+            ):
+                with suppress(IndexError, RuntimeError):  # One by one, the error gets its sample.
+                    rows = torch.tensor(positions)
+                    return [each.detach().index_select(0, rows.to(each.device)) for each in tensors]
+        return []
 
     def _all_at_once(self, indices: list[Any]) -> list[Any]:
         """As a loader would ask. If that fails, it does not say for which sample."""

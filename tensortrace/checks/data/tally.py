@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from operator import attrgetter, itemgetter
+from operator import attrgetter, countOf, itemgetter
 from typing import Any
 
 import numpy
@@ -18,6 +18,7 @@ from tensortrace.checks.data.values import MOST_KEYS, Form, leaves, numbers_in, 
 IGNORED = -100
 """The label that PyTorch's losses skip."""
 _VOID = 255
+_GLANCE = 8
 _LARGEST_JOINED = 1 << 14
 _dtype_of, _shape_of = attrgetter("dtype"), attrgetter("shape")
 
@@ -40,6 +41,24 @@ def tally(
                 rows, values = columns.setdefault(key, ([], []))
                 rows.append(index)
                 values.append(value)
+    _tally_columns(survey, columns, note_error)
+
+
+def tally_rows(
+    survey: Survey,
+    indices: Sequence[Any],
+    tables: Sequence[Tensor],
+    note_error: Callable[[Any, Exception], None],
+) -> None:
+    """For samples that are tuples of the rows of some tensors."""
+    columns = {f"[{number}]": (indices, table) for number, table in enumerate(tables)}
+    survey.layouts.note(tuple(columns), Group.of(indices))
+    _tally_columns(survey, columns, note_error)
+
+
+def _tally_columns(
+    survey: Survey, columns: Mapping[str, tuple[Any, Any]], note_error: Callable[[Any, Exception], None]
+) -> None:
     for key, (rows, values) in columns.items():
         column = survey.columns.setdefault(key, Column())
         survey.bytes += _all_at_once(column, rows, values) or _one_by_one(column, rows, values, note_error)
@@ -47,17 +66,16 @@ def tally(
 
 def _columns_of_alike(values: Sequence[Any], key: str) -> dict[str, Sequence[Any]] | None:
     """What ``leaves`` would find, if all are plain tuples or dicts with the same keys."""
-    kinds = set(map(type, values))
-    if len(kinds) > 1:
+    if not _are_all(type, values):
         return None
-    kind = kinds.pop()
+    kind = type(values[0])
     if not (parts := parts_of(values[0], is_whole=not key)):
         is_container = issubclass(kind, tuple | list | dict) or hasattr(kind, "keys")
         return None if is_container and any(parts_of(value, not key) for value in values) else {key: values}
     if (
         kind not in (tuple, dict)
         or (key and kind is tuple)
-        or len(set(map(len, values))) > 1
+        or not _are_all(len, values)
         or len(parts) > MOST_KEYS
     ):
         return None
@@ -79,11 +97,12 @@ def _all_at_once(column: Column, rows: Sequence[Any], values: Sequence[Any]) -> 
     """For small values of one type and dtype that differ at most in length. Gives their bytes, or 0."""
     kind = type(values[0])
     is_number = kind in (int, float, bool) or issubclass(kind, numpy.number)
-    if len(set(map(type, values))) > 1 or not (is_number or kind in (Tensor, numpy.ndarray)):
+    if isinstance(values, Tensor):
+        joined, lengths = numbers_in(values), None
+    elif _are_all(type, values) and (is_number or _can_be_joined(values)):
+        joined, lengths = _joined(values, is_tensor=kind is Tensor)
+    else:
         return 0
-    if not is_number and (len(set(map(_dtype_of, values))) > 1 or _elements_in(values[0]) > _LARGEST_JOINED):
-        return 0
-    joined, lengths = _joined(values, is_tensor=kind is Tensor)
     if joined is None or not joined.size or joined.dtype.kind not in "fiub":
         return 0
     form = read(values[0])[0]
@@ -103,14 +122,25 @@ def _all_at_once(column: Column, rows: Sequence[Any], values: Sequence[Any]) -> 
     return joined.nbytes
 
 
-def _elements_in(value: Any) -> int:
-    return int(value.numel() if isinstance(value, Tensor) else value.size)
+def _are_all(of: Callable[[Any], Any], values: Sequence[Any]) -> bool:
+    """Whether a function gives the same for each."""
+    return countOf(map(of, values), of(values[0])) == len(values)
+
+
+def _can_be_joined(values: Sequence[Any]) -> bool:
+    if type(first := values[0]) not in (Tensor, numpy.ndarray):
+        return False
+    size = first.numel() if isinstance(first, Tensor) else first.size
+    return size <= _LARGEST_JOINED and _are_all(_dtype_of, values)
 
 
 def _joined(values: Sequence[Any], is_tensor: bool) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
     """Their numbers in one array, with their lengths if these differ."""
     with suppress(RuntimeError, ValueError):
-        return numbers_in(torch.stack(list(values))) if is_tensor else numpy.array(values), None
+        if not is_tensor:
+            return numpy.array(values), None
+        if _are_all(_shape_of, values[:_GLANCE]):  # A stack that fails is costly.
+            return numbers_in(torch.stack(list(values))), None
     with suppress(RuntimeError, ValueError, IndexError):
         lengths = numpy.array(list(map(itemgetter(0), map(_shape_of, values))))
         if lengths.all():

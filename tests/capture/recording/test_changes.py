@@ -1,5 +1,7 @@
 """In-place changes, views, ``out=``, several outputs and converted modules."""
 
+import weakref
+
 import networkx as nx
 import pytest
 import torch
@@ -25,6 +27,45 @@ def test_a_write_through_a_view_reaches_its_base():
         base[0].add_(torch.rand(3))
     assert steps(trace, base) == ["zeros", "getitem", "rand", "add_"]
     assert recorded_metadata(trace, base) == real_metadata(base)
+
+
+def test_adding_to_an_item_is_one_write_and_assigning_it_elsewhere_is_another():
+    with tensortrace.trace() as trace:
+        counts, other = torch.zeros(3, dtype=torch.long), torch.zeros(3, dtype=torch.long)
+        counts[1] += 1
+        other[0] = counts[1].add_(1)
+    assert steps(trace, counts) == ["zeros", "getitem", "add_", "getitem", "add_"]
+    assert steps(trace, other)[-1] == "setitem"
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        lambda x: x.unbind(1),
+        lambda x: x.split(3, dim=1),
+        lambda x: x.split([1, 5, 1], 1),
+        lambda x: torch.chunk(x, chunks=3, dim=1),
+        lambda x: x.tensor_split(5, 1),
+        lambda x: torch.nested.as_nested_tensor([x[0], x[0, :2], x[1]]).unbind(),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+def test_each_piece_of_a_split_has_its_own_shape(split):
+    with tensortrace.trace() as trace:
+        pieces = split(torch.ones(2, 7))
+    assert [recorded_metadata(trace, piece) for piece in pieces] == list(map(real_metadata, pieces))
+
+
+def test_a_long_list_has_the_newest_version_of_each_tensor():
+    with tensortrace.trace(max_operations=400) as trace:
+        parts = [torch.ones(2) for _ in range(20)]
+        for _ in range(150):
+            torch.ones(1)
+        held = [weakref.ref(parts[3]), weakref.ref(parts[4], id)]
+        parts[2].relu_(), parts[3].exp_(), parts[4].sin_()
+        joined = torch.stack(parts)
+    assert {"relu_", "exp_", "sin_"} < set(steps(trace, joined))
+    assert held[0]() is parts[3]
 
 
 def test_views_lead_back_to_their_base():

@@ -165,6 +165,22 @@ def test_the_common_case_runs_no_python():
     assert counts[1] < plain + 100
 
 
+def test_arithmetic_on_empty_tensors_runs_no_python_and_their_mean_is_still_seen():
+    boxes = torch.zeros(0, 4)
+
+    def work():
+        for _ in range(100):
+            (boxes[:, 2] - boxes[:, 0]) * 2
+
+    plain = calls_made(work)
+    for _ in range(2):  # Each trace has to meet an empty tensor for itself.
+        with tensortrace.trace() as trace:
+            torch.ones(2).mean(), boxes.mean()
+            counts = [calls_made(work) for _ in range(2)]
+        assert counts[1] < plain + 100
+        assert [finding.kind for finding in trace.findings] == ["empty"]
+
+
 def test_it_leaks_no_reference_and_no_memory():
     number, size, layer = 12345.678, (1000, 1), nn.Linear(1, 1)
 

@@ -56,6 +56,20 @@ def test_a_dead_buffers_history_is_dropped():
     assert len(trace.graph) / 2 < 2 * 500 + 400
 
 
+def test_an_old_tensor_that_a_long_list_used_last_keeps_its_origin():
+    made_before = [torch.ones(2) for _ in range(30)]
+    with tensortrace.trace(max_operations=400) as trace:
+        torch.stack(made_before)
+        buffer = [torch.ones(2) for _ in range(29)]
+        buffer.append(torch.ones(2).double() + 1)
+        churn = collections.deque((torch.ones(1) for _ in range(2_000)), maxlen=100)
+        batch, other = torch.stack(buffer), torch.stack(made_before)
+        del buffer, made_before
+        churn.extend(torch.ones(1) for _ in range(2_000))
+    assert trace.why(batch).dtype.location.source == "buffer.append(torch.ones(2).double() + 1)"
+    assert "existing" in {name for _, name in trace.lineage(other).nodes(data="name")}
+
+
 def test_the_many_results_of_one_call_keep_their_origin():
     with tensortrace.trace(max_operations=400) as trace:
         table = torch.ones(300, 2).double()
@@ -80,6 +94,9 @@ STEPS = [
     lambda x, y: torch.cat([x[1:], x[:1]]),
     lambda x, y: x[None][0],
     lambda x, y: x.chunk(2, 1)[-1],
+    lambda x, y: torch.stack([x] * 20 + [x + 1]).unbind()[7],
+    lambda x, y: torch.cat([x[:1]] * 5 + [x[:1].double()]),
+    lambda x, y: (x[:1].mul_(2), x)[1],
 ]
 
 

@@ -104,6 +104,9 @@ WARNING = {
     "from a deprecated name": lambda: torch.has_cuda,
     "three frames up": lambda: functional.softmax(torch.ones(2)),
     "five frames up": lambda: nn.LogSoftmax()(torch.ones(2)),
+    "from a collate function": lambda: list(
+        torch.utils.data.DataLoader([1], collate_fn=lambda rows: warnings.warn("odd", stacklevel=2))
+    ),
     "inside attention": lambda: functional.multi_head_attention_forward(
         *[torch.ones(1, 1, 2)] * 3,
         *(2, 1, torch.ones(6, 2), None, None, None, False, 0.0, torch.ones(2, 2), None),
