@@ -161,11 +161,7 @@ class Flow:
         if self._axis_names is None:
             ids = sorted(operation.last for place in self.places for operation in place.operations.values())
             ops = self.recorder.operations()
-            ran = list(filter(None, map(ops.get, ids[-MOST_NAMED:])))
-            # An operand may come from an earlier run of its expression, as the first item of a list does.
-            makers = {given.op for op in ran for given in op.inputs[:2]}
-            earlier = filter(None, map(ops.get, makers.difference(ids)))
-            self._axis_names = names_among(ops, [*ran, *(op for op in earlier if op.gradient != "leaf")])
+            self._axis_names = names_among(ops, filter(None, map(ops.get, ids[-MOST_NAMED:])))
         return Value(frozenset(map(unpack_meta, metas)), name, self._axis_names.of(unpack_version(latest)))
 
     def place_of(self, point: CallPoint) -> RanPlace | None:

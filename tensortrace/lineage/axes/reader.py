@@ -56,7 +56,11 @@ class AxisReader:
 
 
 def names_among(ops: Mapping[int, Op], chosen: Iterable[Op]) -> AxisNames:
-    ran = sorted((op for op in chosen if op.outputs and not is_upkeep(op)), key=lambda op: op.id)
+    own = {op.id: op for op in chosen}
+    # An operand may come from an earlier run of its expression, as the first item of a list does.
+    makers = {given.op for op in own.values() for given in op.inputs[:2]} - own.keys()
+    own |= {op.id: op for op in map(ops.get, makers) if op and op.gradient != "leaf"}
+    ran = [op for _, op in sorted(own.items()) if op.outputs and not is_upkeep(op)]
     if not ran:
         return AxisNames(Layouts(), ())
     reader = AxisReader(ops, ran[-1])
@@ -79,9 +83,11 @@ class NamesBySite:
         self._known: dict[Version, tuple[str, ...]] = {}
         self._numbers: dict[object, int] = {}
         self._by_identity: dict[int, int] = {}
-        latest = sorted({self._place(op): op for op in ops}.values(), key=lambda op: op.id)[-MOST_NAMED:]
+        by_id = {op.id: op for op in ops}
+        by_place = {self._place(op): op for op in by_id.values()}
+        latest = sorted(by_place.values(), key=lambda op: op.id)[-MOST_NAMED:]
         self._latest = {self._place(op): op for op in latest}
-        self._names = names_among({op.id: op for op in latest}, latest)
+        self._names = names_among(by_id, latest)
 
     def of(self, op: Op, tensor: Version) -> tuple[str, ...]:
         stand_in = self._latest.get(self._place(op))

@@ -59,3 +59,13 @@ def test_a_part_names_a_tensor_that_was_made_outside_it():
         hidden.sum()
     whole = internal.history_of(trace)
     assert names_in(dumps_with_names(only(whole, [max(whole.ops)]), whole)) == {"hidden": "variable"}
+
+
+def test_an_operand_from_an_earlier_run_of_its_line_passes_its_axes_on():
+    steps = 3
+    with tensortrace.trace() as trace:
+        tables = [torch.zeros(steps, 5) for _ in range(2)]
+        first = tables[0].relu()
+    graph = trace.lineage(first)
+    (result,) = [node for node in graph if not graph.out_degree(node)]
+    assert graph.nodes[result]["axes"] == ("steps", "")
