@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+
 from tensortrace.api.recording import Recording
+from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History
 from tensortrace.lineage.verdicts import Outcome
 from tensortrace.render.check_text import summary_text
+from tensortrace.render.reruns import Reruns
 
 
 class Report(Recording):
@@ -23,7 +27,7 @@ class Report(Recording):
     def __repr__(self) -> str:
         return self.text
 
-    def _ipython_display_(self) -> None:
+    def _ipython_display_(self, reruns_for: Callable[[Finding], Mapping[str, Reruns]] = lambda _: {}) -> None:
         from IPython.display import display
 
         from tensortrace.render.html.bundles import finding_bundle
@@ -33,4 +37,4 @@ class Report(Recording):
             {"text/html": summary_card(self._outcome), "text/plain": summary_text(self._outcome)}, raw=True
         )
         for finding in self.findings:
-            display(finding_bundle(self._history(), finding), raw=True)
+            display(finding_bundle(self._history(), finding, reruns_for(finding)), raw=True)

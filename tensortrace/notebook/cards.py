@@ -94,6 +94,12 @@ class Cards:
                 else:
                     print(count_line(finding))
 
+    def reruns_for(self, finding: Finding) -> dict[str, Reruns]:
+        if (key := key_of(finding)) not in self._reruns:
+            with internal_errors.contained():
+                self._reruns[key] = self._planner.by_condition(finding)
+        return self._reruns.get(key, {})
+
     def before_error(self) -> None:
         """A traceback is an output too, and sets off a clear that was waiting."""
         if self._is_clear_waiting:
@@ -139,10 +145,7 @@ class Cards:
     def _bundle(self, finding: Finding) -> dict[str, Any]:
         from tensortrace.render.html.bundles import finding_bundle
 
-        if (key := key_of(finding)) not in self._reruns:
-            with internal_errors.contained():
-                self._reruns[key] = self._planner.by_condition(finding)
-        reruns = self._reruns.get(key, {})
+        reruns = self.reruns_for(finding)
         with internal_errors.contained():
             return finding_bundle(internal.history_of(self._deferred.required_trace()), finding, reruns)
         return {"text/plain": finding.text}

@@ -31,7 +31,7 @@ def run_cell(traced: TracedShell, settings: Settings, body: str) -> Any:
         codes = _compile(shell, source, cell.number if cell else shell.execution_count)
     except SyntaxError as error:
         raise error.with_traceback(None) from None
-    traced.launcher = run_cell.__code__
+    traced.errors.launcher = run_cell.__code__
     with traced.deferred.on_with(settings):
         own_part = tensortrace.Trace(settings).start()
         try:
@@ -39,7 +39,7 @@ def run_cell(traced: TracedShell, settings: Settings, body: str) -> Any:
                 value = eval(code, shell.user_global_ns, shell.user_ns)
             return None if _ends_in_semicolon(source) else value
         except Exception as error:
-            traced.diagnose(error)  # While recording is still on.
+            traced.errors.diagnose(error)  # While recording is still on.
             raise
         finally:
             own_part.stop()

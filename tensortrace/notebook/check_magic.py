@@ -6,10 +6,12 @@ import ast
 import re
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
-from IPython.display import display
+
+if TYPE_CHECKING:
+    from tensortrace.api.report import Report
 
 _USAGE = (
     "Write: %tensortrace check DATA, or %tensortrace check MODEL(INPUTS) [--causal] [--against REFERENCE]"
@@ -18,7 +20,7 @@ _OPTION = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)--([a-z][\w-]*)=?""")
 """An option, or a quoted text in which none begins."""
 
 
-def run_check(text: str, evaluate: Callable[[str, str], Any]) -> None:
+def run_check(text: str, evaluate: Callable[[str, str], Any]) -> Report:
     """``evaluate`` takes an expression, and the advice to give if that fails."""
     expression, options = _split(text)
     try:
@@ -48,10 +50,9 @@ def run_check(text: str, evaluate: Callable[[str, str], Any]) -> None:
             subject, inputs, keywords = subject(*inputs, **keywords), [], {}
     against = evaluate(options["against"], _USAGE) if "against" in options else None
     try:
-        report = check_named(subject, inputs, keywords, "causal" in options, against, names)
+        return check_named(subject, inputs, keywords, "causal" in options, against, names)
     except (TypeError, ValueError) as error:
         raise UsageError(str(error)) from None
-    display(report)
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:

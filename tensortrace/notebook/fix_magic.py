@@ -11,6 +11,7 @@ from IPython.core.error import UsageError
 
 from tensortrace.api.file_edits import HeldBack, changed_files
 from tensortrace.api.overwrite import NotWritten, overwrite
+from tensortrace.lineage.file.credentials import masked
 from tensortrace.lineage.findings import Edit, Finding
 from tensortrace.notebook.old_code import old_file_lines
 from tensortrace.notebook.reruns.planner import Planner, Shown
@@ -67,7 +68,10 @@ def _chosen(finding: Finding, number: int | None) -> list[Edit]:
 def _diff(edits: list[Edit]) -> list[str]:
     lines = [f"If {edits[0].condition}:"] if edits[0].condition else []
     for edit in edits:
-        lines += [str(edit.location), *(f"  {sign} {text}".rstrip() for sign, text in diff_lines(edit))]
+        lines += [
+            str(edit.location),
+            *(f"  {sign} {masked(text)}".rstrip() for sign, text in diff_lines(edit)),
+        ]
     return lines
 
 

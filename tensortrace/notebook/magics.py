@@ -26,6 +26,7 @@ from tensortrace.support.words import counted
 if TYPE_CHECKING:
     from tensortrace.api.trace import Trace
 
+_TAKE_NOTHING = ("status", "off", "clear", "findings", "explain", "memory", "trace", "help")
 _LONGEST_REASON = 200
 _COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)#.*""")
 """A comment, or a quoted text in which none begins."""
@@ -93,11 +94,11 @@ class TraceMagics(Magics):
             "off": self._off,
             "clear": self._clear,
             "findings": self._findings,
-            "explain": lambda _: self._traced.explain(),
+            "explain": lambda _: self._traced.errors.explain(),
             "fix": self._fix,
             "why": self._why,
             "shapes": self._shapes,
-            "check": lambda text: run_check(text, self._evaluate),
+            "check": self._check,
             "memory": self._memory,
             "inspect": self._inspect,
             "export": self._export,
@@ -107,16 +108,7 @@ class TraceMagics(Magics):
         }
         if (name or "status") not in commands:
             raise UsageError(f"%tensortrace has no command {name!r}. Choose from: {', '.join(commands)}.")
-        if rest.strip() and name in (
-            "status",
-            "off",
-            "clear",
-            "findings",
-            "explain",
-            "memory",
-            "trace",
-            "help",
-        ):
+        if rest.strip() and name in _TAKE_NOTHING:
             raise UsageError(f"%tensortrace {name} takes nothing more, so leave out {rest.strip()!r}.")
         return commands[name or "status"](rest.strip())
 
@@ -175,7 +167,7 @@ class TraceMagics(Magics):
 
     def _readings(self, expression: str) -> list[tuple[str, Any]]:
         """Its value in the notebook, and in the function that failed if that has the name too."""
-        last = self._traced.last_error()
+        last = self._traced.errors.last_error()
         try:
             value = self._evaluate(expression, "Name a tensor.")
         except UsageError:
@@ -196,6 +188,11 @@ class TraceMagics(Magics):
             display(internal.shape_reader(self._started()).of(subject, expression))
         except (TypeError, ValueError) as error:
             raise UsageError(str(error)) from None
+
+    def _check(self, text: str) -> None:
+        report = run_check(text, self._evaluate)
+        self._traced.note_check(report)
+        display(report)
 
     def _memory(self, _: str) -> None:
         try:

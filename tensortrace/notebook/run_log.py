@@ -17,8 +17,8 @@ class Outcome(NamedTuple):
     last_line: int | None = None
     """The line at which it was stopped."""
 
-    def has_run(self, lines: range) -> bool:
-        return self.last_line is None or lines.stop <= self.last_line
+    def has_reached(self, line: int) -> bool:
+        return self.last_line is None or line <= self.last_line
 
 
 @dataclass

@@ -15,17 +15,19 @@ class Reruns(NamedTuple):
     """In order."""
     warning: str = ""
     """What would be lost."""
+    note: str = ""
 
     @property
     def names(self) -> list[str]:
         return [f"In[{cell.cell}]" for cell in self.cells]
 
     def sentence(self, verb: str = "Rerun") -> str:
-        return f"{verb} {listed(self.names) or 'the code'}. {self.warning}".rstrip()
+        parts = (f"{verb} {listed(self.names) or 'the code'}.", self.warning, self.note)
+        return " ".join(filter(None, parts))
 
     def for_viewer(self) -> dict[str, Any]:
         cells = [{"cell": cell.cell, "cell_id": cell.cell_id} for cell in self.cells]
-        return {"cells": cells, "warning": self.warning}
+        return {"cells": cells, "warning": self.warning, "note": self.note}
 
 
 def fix_commands(finding: Finding) -> dict[str, str]:

@@ -283,3 +283,65 @@ def test_a_shuffled_loader_and_a_repeated_setting_cost_no_training(book):
     loader = f"{setting}{CELLS['loader'][:-1]}, shuffle=True)\nheld = torch.from_numpy(np.ones(3))"
     book.run(**CELLS | {"loader": loader, "model": setting + CELLS["model"]}, score="model(held.to(device))")
     assert book.fix() == ["loader", "score"]
+
+
+def test_a_second_backward_gets_its_forward_pass_again(book):
+    book.run(data=DATA, model="model = nn.Linear(3, 1)", forward="out = model(X).tanh()")
+    book.run(loss="model.zero_grad()\n((out - y) ** 2).mean().backward()")
+    assert book.fix(1) == ["forward", "loss"]
+
+
+def test_a_loop_that_failed_in_a_later_turn_starts_its_counters_again(book):
+    loop = "for rows in (X, torch.from_numpy(np.ones((2, 3)))):\n    last = model(rows) + last\n    seen += 1"
+    book.run(data=DATA.replace("64", "2"), model="model = nn.Linear(3, 1)", seen="seen = 0", last="last = 0")
+    book.run(loop=loop)
+    assert book.fix() == ["seen", "last", "loop"]
+    assert book.kernel.value("seen") == 2
+
+
+def test_an_iterator_that_the_failed_cell_read_is_made_again(book):
+    book.run(rows="rows = iter(np.ones((4, 3)))", layer="fc = nn.Linear(3, 1)")
+    book.run(use="scores = [fc(torch.from_numpy(row)) for row in rows]")
+    assert book.fix() == ["rows", "use"]
+    assert book.kernel.value("len(scores)") == 4
+
+
+def test_a_model_that_is_built_again_gets_an_empty_curve(book):
+    net = NET.format(f"x if self.training else {DOUBLE_INPUT}")
+    book.run(
+        **{"curve": "curve = []"} | CELLS | {"net": net, "train": TRAIN + "\n    curve.append(loss.item())"}
+    )
+    book.run(score="model.eval()\nscores = model(X)")
+    assert "curve" in book.fix() and book.kernel.value("len(curve)") == 8
+
+
+def test_it_says_when_training_goes_on_and_leaves_a_teacher_out(book):
+    train = TRAIN.replace("targets) **", "teacher(rows)[:, 0].detach()) **")
+    book.run(**{"teacher": "teacher = nn.Linear(3, 1)"} | CELLS | {"train": train})
+    assert book.fix(1) == ["train"]
+    assert "Training goes on from the present weights of model." in book.said
+
+
+def test_faulty_items_that_share_a_cell_with_the_model_are_left_to_the_user(book):
+    cells = CELLS | {"model": "model, curve = Net(), []", "train": TRAIN + "\n    curve.append(loss)"}
+    book.run(**cells, plot="np.asarray(curve)")
+    said = book.kernel.run_clean("%tensortrace fix 1").printed
+    assert book.named_in(said) == ["train", "plot"] and "added to curve, so reset that first" in said
+
+
+@pytest.mark.parametrize("asking", ["%tensortrace check fc(x)", "__import__('tensortrace').check(fc, x)"])
+def test_a_finding_of_a_check_is_the_last_one(book, asking):
+    book.run(layer="fc = nn.Linear(3, 1)", older="fc(torch.from_numpy(np.ones(3)))")
+    _, card = book.run(made="x = torch.from_numpy(np.ones((4, 3)))", check=asking).displays
+    assert len(card[MIME_TYPE]["reruns"][0]["cells"]) == 2
+    assert book.fix() == ["made", "check"]
+
+
+def test_a_credential_in_an_edited_file_stays_there_and_is_not_printed(book):
+    path = book.kernel.folder / "fetching.py"
+    line = 'rows = torch.from_numpy(np.ones(len(dict(token="open-sesame"))))'
+    path.write_text(f"import numpy as np, torch\n{line}\n")
+    book.run(load="__import__('importlib').invalidate_caches()\nfrom fetching import rows")
+    book.run(use="nn.Linear(1, 1)(rows)")
+    assert book.fix() == ["load", "use"]
+    assert "sesame" not in book.said and f"{line}.float()" in path.read_text()

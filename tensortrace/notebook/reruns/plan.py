@@ -9,10 +9,11 @@ from dataclasses import replace
 
 from tensortrace.lineage.findings import Edit
 from tensortrace.lineage.records import Location
+from tensortrace.notebook.reruns.advice import advice_for
 from tensortrace.notebook.reruns.imports import EditedFiles
 from tensortrace.notebook.reruns.steps import Change
 from tensortrace.notebook.reruns.timeline import Effect, Run, Timeline
-from tensortrace.render.reruns import Reruns, listed
+from tensortrace.render.reruns import Reruns
 
 
 class Plan:
@@ -32,12 +33,9 @@ class Plan:
         self._redefined: set[Effect] = set()
         self._spoiled: set[str] = set()
         self._lost: set[str] = set()
-        self._writers: dict[str, list[Run]] = defaultdict(list)
+        self._uncleared: set[str] = set()
+        self._writers = timeline.writers
         self._place = {run: place for place, run in enumerate(self._runs)}
-        for run in self._runs:
-            self._share_training(run)
-            for name in run.writes():
-                self._writers[name].append(run)
 
     def after_edits(self, edits: Sequence[Edit]) -> Reruns:
         by_run = defaultdict(list)
@@ -63,7 +61,7 @@ class Plan:
     def with_cells(self, numbers: Iterable[int]) -> Reruns:
         """These too, except for any that would discard training."""
         runs = filter(None, map(self._timeline.latest_run, numbers))
-        self._chosen.update(run for run in runs if not any(map(self._trainings, run.binds())))
+        self._chosen.update(run for run in runs if not any(map(self._timeline.trainings, run.binds())))
         return self._settled()
 
     def with_new_weights(self) -> Reruns:
@@ -82,12 +80,6 @@ class Plan:
                     self._spoiled.add(name)
                     if name not in target.binds() - target.needs():
                         self._restore(name, target, is_spoiled=True)
-
-    def _share_training(self, run: Run) -> None:
-        """``trainer.fit()`` trains the model too, which it does not name."""
-        weights = {key for name in run.trained for key in self._values.weights(name)}
-        earlier = (name for name in self._writers if weights and self._writers[name])
-        run.trained |= {name for name in earlier if not weights.isdisjoint(self._values.weights(name))}
 
     def _take_edits(self, run: Run, edits: list[Edit]) -> None:
         lines, touched = list(run.cell.file.lines), set[int]()
@@ -111,16 +103,28 @@ class Plan:
             for run in list(self._chosen):
                 for name in self._needs(run):
                     self._restore(name, run)
+            self._renew_graphs()
         cells = [run for run in self._runs if run in self._chosen]
-        losses = [*self._discarded(cells)]
-        lost = [f"No cell makes {listed(sorted(self._lost))} afresh, so do that first."] if self._lost else []
-        return Reruns(tuple(run.cell.file.location for run in cells), " ".join([*losses, *lost]))
+        return advice_for(self._timeline, cells, self._spoiled, self._lost, self._uncleared)
 
     def _effects(self, run: Run) -> list[Effect]:
         return self._edited.get(run, run.effects)
 
     def _needs(self, run: Run) -> set[str]:
         return replace(run, effects=self._effects(run)).needs()
+
+    def _renew_graphs(self) -> None:
+        """``backward`` frees the graph behind its loss, so a second one needs the forward pass again."""
+        freed_in = max((run.number for run in self._runs if run.has_freed_graph()), default=0)
+        wanted = set[str]()
+        for run in reversed(self._runs):
+            is_freed = run.number < freed_in and not wanted.isdisjoint(run.writes())
+            if is_freed and not self._timeline.is_gone(run):
+                self._chosen.add(run)
+            for effect in reversed(self._effects(run)):
+                is_needed = wanted & effect.binds or (effect.frees_graph and run in self._chosen)
+                wanted -= effect.binds
+                wanted.update(filter(self._values.has_graph, effect.reads) if is_needed else ())
 
     def _follow_changes(self) -> None:
         """Adds each cell that the chosen ones put out of date, if it matters."""
@@ -154,8 +158,8 @@ class Plan:
         for name in effect.binds:
             changed.pop(name, None)
             (remade.add if is_rerun else remade.discard)(name)
-            # New weights are other objects, which the old optimizer does not hold.
-            if is_new or (is_built and self._values.weights(name)):
+            # New weights are other objects, which the old optimizer does not hold. So is a new graph.
+            if is_new or (is_built and (self._values.weights(name) or self._values.has_graph(name))):
                 changed[name] = when
         if is_new:
             changed.update({name: max(when, changed.get(name, 0)) for name in effect.changes})
@@ -187,14 +191,18 @@ class Plan:
             return False
         if run.trained:
             is_later = self._target is not None and self._place[run] > self._place[self._target]
-            makers = {maker for name in run.trained for maker in self._makers(name, run)[:1]}
-            return is_later or not makers.isdisjoint(self._chosen)
+            return is_later or self._trains_anew(run)
         kept = {name for name in run.writes() if self._values.exists(name) and self._is_last(name, run)}
         if any(map(self._values.is_object, kept)):
             return True
         only_looks = any(effect.step.shows for effect in run.effects)
         later = self._runs[self._place[run] + 1 :]
         return bool(kept) and (not only_looks or any(not kept.isdisjoint(each.needs()) for each in later))
+
+    def _trains_anew(self, run: Run) -> bool:
+        """Whether a chosen cell builds one of its models or optimizers again."""
+        makers = {maker for name in run.trained for maker in self._makers(name, run)[:1]}
+        return not makers.isdisjoint(self._chosen)
 
     def _is_last(self, name: str, run: Run) -> bool:
         """Whether the variable still holds what this cell put there, or what was made of that."""
@@ -237,24 +245,18 @@ class Plan:
         if how is Change.SETTLES and not (effect in self._edited_steps and run in self._edited):
             return False
         if run.trained:
-            # Training goes on from where it is. Its counters start again if it failed, or if they are faulty.
+            # Its counters start again if it failed, if they are faulty, or if its model does.
             is_faulty = self._target is not None and run is not self._target and name in self._target.needs()
+            is_faulty |= effect in self._edited_steps
             is_cheap = not any(map(self._values.is_object, made_with))
-            return is_cheap and (run.outcome.has_failed or (is_faulty and run in self._chosen))
+            if is_faulty and not is_cheap and run in self._chosen and not self._values.is_object(name):
+                self._uncleared.add(name)
+            starts_again = (is_faulty or self._trains_anew(run)) and run in self._chosen
+            return is_cheap and (run.outcome.has_failed or starts_again)
+        if run.outcome.has_failed and effect.step.loop_line and self._values.weights(name):
+            return False  # Weights that a loop updates by hand may have been trained for long.
         is_scaled_again = how is Change.COMPOUNDS and not self._values.weights(name)
-        return is_scaled_again or not any(map(self._trainings, made_with))
-
-    def _trainings(self, name: str) -> list[Run]:
-        """Those that the variable's present weights have had."""
-        writers = self._writers.get(name, [])
-        made = max((run.number for run in writers if name in run.binds() - run.needs()), default=0)
-        return [run for run in writers if name in run.trained and run.number >= made]
-
-    def _discarded(self, cells: list[Run]) -> Iterable[str]:
-        rebuilt = {name for run in cells for name in run.binds() if self._values.is_model(name)}
-        if names := sorted(filter(self._trainings, rebuilt - self._spoiled)):
-            numbers = sorted({run.number for name in names for run in self._trainings(name)})
-            yield f"That discards the training of {listed(names)} in {listed([f'In[{n}]' for n in numbers])}."
+        return is_scaled_again or not any(map(self._timeline.trainings, made_with))
 
 
 def _assign_alike(name: str, one: Run, other: Run | None) -> bool:

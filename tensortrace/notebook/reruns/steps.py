@@ -33,7 +33,7 @@ class Change(IntEnum):
     SETTLES = 1
     """Nothing more, as with ``model.to(device)``."""
     GROWS = 2
-    """It adds its items again."""
+    """It adds its items again, or takes further ones from an iterator."""
     COMPOUNDS = 3
     """It changes it again, as with ``x /= 255``."""
 
@@ -70,6 +70,8 @@ class Step:
     is_definition: bool = False
     is_literal: bool = False
     shows: bool = False
+    loop_line: int | None = None
+    """Where the outermost loop around it begins."""
 
     @property
     def is_random(self) -> bool:
@@ -107,7 +109,9 @@ class _Reader:
                 step.reads |= above
                 step.lines = range(step.lines.start, _line(inner[0]) or 0) if inner else step.lines
                 yield step
-                yield from self.block(inner, frozenset(step.reads - step.binds), parts)
+                for each in self.block(inner, frozenset(step.reads - step.binds), parts):
+                    each.loop_line = node.lineno if isinstance(node, ast.For | ast.While) else each.loop_line
+                    yield each
 
     def _step(self, node: Any, own: list[ast.AST], parts: dict[str, set[str]]) -> Step:
         nodes = [node, *(each for child in own for each in ast.walk(child))]

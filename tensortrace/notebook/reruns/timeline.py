@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tensortrace.capture.source.notebook_cells import cell_ids
@@ -25,6 +25,10 @@ class Effect:
     calls: set[str]
     is_random: bool
     has_run: bool = True
+
+    @property
+    def frees_graph(self) -> bool:
+        return not self.step.is_definition and not self.calls.isdisjoint(("backward", "grad"))
 
 
 @dataclass(eq=False)
@@ -54,6 +58,10 @@ class Run:
     def binds(self) -> set[str]:
         return {name for effect in self.effects if effect.has_run for name in effect.binds}
 
+    def has_freed_graph(self) -> bool:
+        begun = (each for each in self.effects if self.outcome.has_reached(each.step.lines.start))
+        return self.outcome.has_stepped or any(each.frees_graph for each in begun)
+
     def writes(self) -> set[str]:
         changed = {name for effect in self.effects if effect.has_run for name in effect.changes}
         return self.binds() | changed | self.trained
@@ -82,6 +90,15 @@ class Timeline:
                 self._latest.pop(identity, None)
                 self._latest[identity] = run
         self.runs = self._in_order()
+        self.writers: dict[str, list[Run]] = {}
+        """For each variable, in the order of ``runs``."""
+        for run in self.runs:
+            # trainer.fit() trains the model too, which it does not name.
+            weights = {key for name in run.trained for key in values.weights(name)}
+            earlier = self.writers if weights else ()
+            run.trained |= {name for name in earlier if not weights.isdisjoint(values.weights(name))}
+            for name in run.writes():
+                self.writers.setdefault(name, []).append(run)
 
     def latest_run(self, number: int | None) -> Run | None:
         """Of the cell that once ran under this count."""
@@ -90,6 +107,17 @@ class Timeline:
     def is_gone(self, run: Run) -> bool:
         return cell_ids.get(run.number) in self._log.deleted
 
+    def trainings(self, name: str) -> list[Run]:
+        """Those that the variable's present weights have had."""
+        writers = self.writers.get(name, [])
+        made = max((run.number for run in writers if name in run.binds() - run.needs()), default=0)
+        return [run for run in writers if name in run.trained and run.number >= made]
+
+    def outermost(self, names: Sequence[str]) -> list[str]:
+        """A loop's ``p``, or a layer with a name of its own, is part of a larger model."""
+        weights = {name: self.values.weights(name).keys() for name in names}
+        return [name for name in names if not any(weights[name] < other for other in weights.values())]
+
     def spoiled_models(self, number: int | None) -> list[str]:
         """A cell's models whose weights are spoiled, or failing that whatever else holds those weights."""
         run, values = self.latest_run(number), self.values
@@ -97,13 +125,7 @@ class Timeline:
         spoiled = {key for name in used for key in values.spoiled_weights(name)}
         known = sorted({name for each in self.runs for name in each.binds()}) if spoiled else []
         holders = [name for name in known if not spoiled.isdisjoint(values.weights(name))]
-        # A loop's `p`, or a layer with a name of its own, is part of a larger model.
-        models = [name for name in holders if values.is_model(name)] or holders
-        return [
-            name
-            for name in models
-            if not any(values.weights(name).keys() < values.weights(other).keys() for other in models)
-        ]
+        return self.outermost([name for name in holders if values.is_model(name)] or holders)
 
     def effects_of(self, text: str) -> list[Effect]:
         steps = steps_in(text)
@@ -159,8 +181,9 @@ class Timeline:
 
     def _read(self, cell: PastCell, outcome: Outcome) -> Run:
         run = Run(cell, outcome, self.effects_of(cell.file.text))
+        needs = run.needs() if outcome.last_line else set()
         for effect in run.effects:
-            effect.has_run = outcome.has_run(effect.step.lines)
+            effect.has_run = _may_have_run(effect, outcome, needs)
         if outcome.has_stepped or (not outcome.has_failed and _reads_as_training(run.effects)):
             read = {name for effect in run.effects for name in effect.reads}
             run.trained = set(filter(self.values.weights, read))
@@ -184,6 +207,8 @@ class Timeline:
         for name in effect.binds:
             self._definitions.pop(name, None)
             self._carried[name] = carried if name in objects else set()
+        for name in filter(self.values.is_used_up_by_reading, effect.reads - effect.binds):
+            effect.changes[name] = Change.GROWS
         effect.changes = {
             name: how for name, how in effect.changes.items() if not self.values.is_module(name)
         }
@@ -211,6 +236,14 @@ class Timeline:
                         effect.changes.setdefault(owner, how)
                 queue += inner.reads - seen
                 seen |= inner.reads
+
+
+def _may_have_run(effect: Effect, outcome: Outcome, needs: set[str]) -> bool:
+    """A stopped cell may have changed what it ``needs`` on its last line, or in a loop's earlier turns."""
+    step, hows = effect.step, set(effect.changes.values())
+    if step.loop_line and (hows - {Change.SETTLES} or not needs.isdisjoint(effect.binds)):
+        return outcome.has_reached(step.loop_line)
+    return outcome.has_reached(step.lines.start if Change.GROWS in hows else step.lines.stop)
 
 
 def _leads_to(above: dict[Run, set[Run]], start: Run, goal: Run) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -42,6 +43,19 @@ class Values:
         kind = type(self._variables.get(name))
         is_data = kind.__module__.partition(".")[0] in _DATA_LIBRARIES or issubclass(kind, Tensor)
         return not is_data or issubclass(kind, type | FunctionType) or bool(self.weights(name))
+
+    def is_used_up_by_reading(self, name: str) -> bool:
+        """An iterator or a stream. A file is left out, since opening it again may empty it."""
+        kind = type(self._variables.get(name))
+        is_file = issubclass(kind, io.IOBase) and kind not in (io.BytesIO, io.StringIO)
+        return issubclass(kind, Iterator) and not is_file
+
+    def has_graph(self, name: str) -> bool:
+        """Whether it is a result that ``backward`` can pass through, or a list of such."""
+        value: Any = self._variables.get(name)
+        first = value[0] if type(value) in (list, tuple) and value else value
+        with read_values.unobserved():
+            return issubclass(type(first), Tensor) and first.grad_fn is not None
 
     def weights(self, name: str) -> dict[int, Tensor]:
         """By their ids. A model, its optimizer and its scheduler have the same ones."""
