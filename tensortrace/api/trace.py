@@ -87,7 +87,8 @@ class Trace(Recording):
             recorder.nonfinite_checkers.add(self)
             recorder.needs_checks = True
         self._about.pop("ended_by", None)
-        self._about["program"] = os.path.basename(sys.argv[0]) if sys.argv else ""
+        program = os.path.basename(sys.argv[0]) if sys.argv else ""
+        self._about["program"] = "a notebook" if program.endswith("kernel_launcher.py") else program
         return self
 
     def stop(self) -> None:

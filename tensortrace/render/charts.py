@@ -11,7 +11,7 @@ from tensortrace.lineage.events import Failure
 from tensortrace.lineage.evidence import CheckpointEvidence
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.observations import Observation, What, first
-from tensortrace.lineage.records import Meta, Shape
+from tensortrace.lineage.records import Location, Meta, Shape
 from tensortrace.lineage.story import Cell, Chart, Row
 from tensortrace.support.words import counted
 
@@ -26,7 +26,7 @@ def chart_of(finding: Finding, failure: Failure | None, seen: Sequence[Observati
     if finding.kind == "checkpoint":
         return _keys(failure.checkpoint) if failure and failure.checkpoint else _first_keys(seen)
     if finding.kind == "memory":
-        return _growth(seen) or _living(seen, failure)
+        return _growth(seen) or _living(seen, failure, finding.origin)
     return _losses(seen) if finding.code == "nonfinite/diverged" else None
 
 
@@ -78,8 +78,10 @@ def _first_keys(seen: Sequence[Observation]) -> Chart | None:
     given, wanted = first(seen, What.GIVEN), first(seen, What.WANTED)
     if not (given and wanted and given.count):
         return None
-    counts = Row(tuple(Cell(f"{counted(each.count, 'key')} in all") for each in (given, wanted)))
-    return Chart("The first key of each", _KEYS, (_side_by_side(given.text, wanted.text), counts))
+    counts = Row(
+        (Cell(f"{counted(given.count, 'key')} not used"), Cell(f"{counted(wanted.count, 'key')} not loaded"))
+    )
+    return Chart("The first keys that differ", _KEYS, (_side_by_side(given.text, wanted.text), counts))
 
 
 def _growth(seen: Sequence[Observation]) -> Chart | None:
@@ -92,18 +94,23 @@ def _growth(seen: Sequence[Observation]) -> Chart | None:
     return Chart("Memory that the kept graphs hold", ("step", "bytes"), rows, footer)
 
 
-def _living(seen: Sequence[Observation], failure: Failure | None) -> Chart | None:
+def _living(seen: Sequence[Observation], failure: Failure | None, origin: Location | None) -> Chart | None:
     is_host = failure is not None and "DefaultCPUAllocator" in failure.message
     held = [each for each in seen if each.what in _HELD_AS and (each.text == "cpu") == is_host]
-    sizes = [(f"{each.location or 'made unseen'}, {_HELD_AS[each.what]}", each.size) for each in held]
-    asked = first(seen, What.ASKED_FOR)
-    sizes = sorted(sizes, key=lambda pair: -pair[1])[: _MOST_ROWS - 1]
-    if not (asked and asked.size and sizes):
+    held, asked = sorted(held, key=lambda each: -each.size)[: _MOST_ROWS - 1], first(seen, What.ASKED_FOR)
+    if not (asked and asked.size and held):
         return None
-    most = max(asked.size, sizes[0][1])
-    rows = [_bar(name, in_units(size), size / most) for name, size in sizes]
-    rows.append(_bar("asked for", in_units(asked.size), asked.size / most, is_odd=True))
-    return Chart("Living tensors, and the request that failed", ("made at", "bytes"), tuple(rows))
+    most = max(asked.size, held[0].size)
+    # The mark goes where the words put the blame: on the line that holds the memory, or else on the request.
+    blamed = next(
+        (each for each in held if each.size > asked.size and str(each.location) == str(origin)), asked
+    )
+    names = [f"{each.location or 'made unseen'}, {_HELD_AS[each.what]}" for each in held]
+    rows = (
+        _bar(name, in_units(each.size), each.size / most, each is blamed)
+        for name, each in zip([*names, "the request"], [*held, asked], strict=True)
+    )
+    return Chart("Living tensors by line, and the request that failed", ("", "bytes"), tuple(rows))
 
 
 def _losses(seen: Sequence[Observation]) -> Chart | None:

@@ -33,18 +33,6 @@ def is_upkeep(op: Op) -> bool:
     return in_constructor or any(map(_UPKEEP.search, site.via))
 
 
-def call_name(model: str, path: str) -> str:
-    """A module as its model's code names it: ``layers[2].linear1``, or ``model[0]``."""
-    name = ".".join(filter(None, (model, path))) if not path or path[0].isdigit() else path
-    return re.sub(r"\.(\d+)(?=\.|$)", r"[\1]", name)
-
-
-def step_name(op: Op) -> str:
-    """The operators of an optimizer, or of a layer's constructor, mean nothing to their user."""
-    call = op.site.via[0] if op.site.via and is_upkeep(op) else ""
-    return call.removesuffix(".__init__") if call.endswith((".step", ".__init__")) else op.name
-
-
 def latest_pass(history: History, limit: int, until: int | None = None) -> list[int]:
     """At most ``limit`` ids, the most needed first. Empty if no module ran shortly before ``until``."""
     ops, ids = history.ops, sorted(history.ops)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from unicodedata import east_asian_width
 
 # What XML forbids, what UTF-8 cannot hold, and what a terminal would obey.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -17,9 +18,19 @@ def escaped(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
+def columns_of(text: str) -> int:
+    return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+
 def one_line(text: str, limit: int) -> str:
     line = " ".join(printable(text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def by_its_end(text: str, limit: int) -> str:
+    """One line whose start gives way, since the end of a module's path says the most."""
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else "…" + line[1 - limit :]
 
 
 def by_its_ends(text: str, limit: int) -> str:

@@ -21,6 +21,8 @@ _PROPERTIES = {
     "shape": "shape",
     "empty": "shape",
 }
+_ABOUT_VALUES = ("shape/batch-leak", "shape/causal-leak", "shape/differs-from-reference")
+"""Every shape on their paths is as it should be."""
 _MOST_SEARCHED = 2_000
 _LONGEST_ROUTE = 60
 
@@ -36,18 +38,23 @@ def story_of(history: History, finding: Finding) -> Story:
     routes = _routes(history, finding)
     suspects = [_suspect_op(history, finding, each, routes.get(each, [])) for each in finding.suspects]
     origin = _op_at(history, finding.origin, [finding.origin_node, *finding.path, *_operand_nodes(finding)])
-    path = _path(history, finding, next(iter(suspects), None))
+    origin = origin and _once_set_up(history, origin, finding.path)
+    path = _path(history, finding, next(iter(suspects), origin))
     # Where the path has a step on the origin's line, an earlier step of that line is no news.
     if origin and path and origin.id < op_id_of(path[0]):
         origin = _op_at(history, finding.origin, list(path)) or origin
+    if len(path) < 2 and last is not None:
+        path = _last_step(history, finding, origin, last) or path
     tags = [Label(origin.id, "origin")] if origin else []
     tags += (Label(op.id, f"suspect {number}") for number, op in enumerate(suspects, 1) if op)
     if last is not None and last in history.ops:
         tags.append(Label(last, "fails" if finding.severity == "error" else "shows"))
     drawn = {*map(op_id_of, (*path, *_operand_nodes(finding))), *(tag.op for tag in tags)}
-    story = Story(property=_PROPERTIES.get(finding.kind, ""), chart=chart_of(finding, failure, seen))
-    # One box alone says nothing that the text does not.
-    if sum(op_id in history.ops for op_id in drawn) < 2 or story.chart:
+    odd = "" if finding.code in _ABOUT_VALUES else _PROPERTIES.get(finding.kind, "")
+    story = Story(property=odd, chart=chart_of(finding, failure, seen))
+    # One box alone says nothing that the text does not. Nor does a step of training, which takes no tensor.
+    is_about_order = finding.kind == "training" and not _fed_by(history, last)
+    if sum(op_id in history.ops for op_id in drawn) < 2 or story.chart or is_about_order:
         return replace(story, tags=tuple(tags))
 
     beside = (
@@ -83,6 +90,26 @@ def _op_at(history: History, line: Location | None, nodes: list[str | None]) -> 
     return next((op for op in ops if op and str(op.site.location) == str(line)), None)
 
 
+def _once_set_up(history: History, made: Op, path: tuple[str, ...]) -> Op:
+    """A weight's setup is one step to its user, and only the last of its operations has the weight's name."""
+    for op in (history.ops.get(op_id) for op_id in map(op_id_of, path) if op_id > made.id):
+        if not (op and is_upkeep(op) and str(op.site.location) == str(made.site.location)):
+            break
+        if [each.meta for each in op.outputs] != [each.meta for each in made.outputs]:
+            break
+        made = op
+    return made
+
+
+def _last_step(history: History, finding: Finding, origin: Op | None, last: int) -> tuple[str, ...]:
+    """For a finding with no path: the tensor that the origin, or the odd operand, gives the last call."""
+    op, odd = history.ops.get(last), {operand.node for operand in finding.operands if operand.odd}
+    for given in op.inputs if op and not finding.suspects else ():
+        if given.op in history.ops and (given.op == origin.id if origin else given.node in odd):
+            return f"op{given.op}", given.node, f"op{last}"
+    return ()
+
+
 def _suspect_op(history: History, finding: Finding, suspect: Suspect, route: list[int]) -> Op | None:
     """An operation of that line, or else the one that the suspect speaks of, such as its layer's call."""
     # A layer's weight has its name only at the last step of its setup. The first is a bare `empty`.
@@ -96,11 +123,11 @@ def _suspect_op(history: History, finding: Finding, suspect: Suspect, route: lis
     return weight or _op_at(history, suspect, nodes) or spoken_of
 
 
-def _path(history: History, finding: Finding, suspect: Op | None) -> tuple[str, ...]:
-    """Each node once, and without the steps that set up the first suspect's weight."""
+def _path(history: History, finding: Finding, blamed: Op | None) -> tuple[str, ...]:
+    """Each node once, and without the steps that set up the weight of the origin or the first suspect."""
 
     def is_setup(op_id: int) -> bool:
-        return bool(suspect and op_id < suspect.id and (op := history.ops.get(op_id)) and is_upkeep(op))
+        return bool(blamed and op_id < blamed.id and (op := history.ops.get(op_id)) and is_upkeep(op))
 
     return tuple(node for node in dict.fromkeys(finding.path) if not is_setup(op_id_of(node)))
 

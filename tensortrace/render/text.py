@@ -17,7 +17,7 @@ from tensortrace.render.diffs import (
     origin_above_diff,
     suspects_heading,
 )
-from tensortrace.render.printable import by_its_ends, one_line, printable
+from tensortrace.render.printable import by_its_end, by_its_ends, printable
 from tensortrace.support.words import counted
 
 MOST_LINES = 25
@@ -159,13 +159,8 @@ def _wrapped(sentence: str, indent: str, width: int) -> list[str]:
     return wrapper.wrap(printable(sentence)) or [indent]
 
 
-def _by_its_end(name: str) -> str:
-    """The end of a long path says more than its start."""
-    return one_line(name[::-1], _LONGEST_NAME)[::-1] if name.isprintable() else one_line(name, _LONGEST_NAME)
-
-
 def _table(operands: tuple[Operand, ...]) -> list[str]:
-    rows = [(_by_its_end(o.name), o.meta.dtype, o.meta.device, o.shape_text) for o in operands]
+    rows = [(by_its_end(o.name, _LONGEST_NAME), o.meta.dtype, o.meta.device, o.shape_text) for o in operands]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for operand, row in zip(operands, rows, strict=True):

@@ -192,3 +192,25 @@ def test_apply_refuses_when_its_cell_is_gone(lab):
     button(failed, "Apply").click()
     expect(failed).to_contain_text("that cell is no longer here")
     assert lab.source_of(twin) == source
+
+
+def test_a_line_with_a_credential_is_edited_and_keeps_it(lab):
+    source = 'rows = torch.from_numpy(np.ones(3 * len(dict(token="open-sesame"))))'
+    cell = lab.run(f"{source}\nlayer(rows)")
+    expect(cell.locator(".diff")).to_contain_text('token="***"')
+    button(cell, "Apply").click()
+    expect(button(cell, "Undo")).to_be_visible()
+    assert lab.source_of(cell) == f"{source}.float()\nlayer(rows)"
+    button(cell, "Undo").click()
+    expect(cell).to_contain_text("Undone.")
+    assert lab.source_of(cell) == f"{source}\nlayer(rows)"
+
+
+def test_the_data_that_a_cell_scales_is_loaded_again(lab):
+    lab.run("%reset -f")
+    lab.run("import numpy as np, torch\nfrom torch import nn")
+    cells = {"load": "pix = np.full((4, 3), 255.0)", "scale": "pix = torch.as_tensor(pix) / 255"}
+    _, use = run_named(lab, cells | {"use": "nn.Linear(3, 1)(pix)"})
+    button(use, "Apply and rerun").click()
+    expect(use.locator(".card")).to_have_count(0)
+    expect(lab.run("print('most:', pix.max().item())")).to_contain_text("most: 1.0")

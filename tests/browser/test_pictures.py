@@ -52,7 +52,13 @@ def test_a_label_out_of_range_marks_its_sample_and_no_dtype(show):
 
 @pytest.mark.parametrize(
     ("name", "last_row"),
-    [("checkpoint_prefix", "module.2.bias"), ("list_keeps_graphs", "30.0 MiB"), ("diverging_loss", "inf")],
+    [
+        ("checkpoint_prefix", "module.2.bias"),
+        ("checkpoint_not_strict", "2 keys not loaded"),
+        ("list_keeps_graphs", "30.0 MiB"),
+        ("all_pairs", "the request"),
+        ("diverging_loss", "inf"),
+    ],
 )
 def test_a_chart_stands_where_a_graph_would_not_help(show, name, last_row):
     page = show(name)
@@ -68,6 +74,45 @@ def test_one_box_alone_is_not_drawn(show):
     page = show("model_left_behind")
     expect(page.locator(".headline")).to_contain_text("do not learn")
     expect(page.locator(".canvas, .chart")).to_be_hidden()
+
+
+def test_a_nan_is_followed_from_its_sample_to_the_loss(show):
+    page = show("nan_in_one_sample")
+    expect(page.locator(".legend li")).to_have_text(["▲ carries NaN"])
+    expect(page.locator(".told")).to_have_text(["TensorDataset[21] holds NaN"])
+    expect(page.locator(".box", has_text="cross_entropy")).to_have_count(1)
+
+
+def test_a_fault_in_the_order_of_training_has_no_graph_and_says_its_condition_once(show):
+    page = show(traced_case("eval_mode_left_on"))
+    expect(page.locator(".fix")).to_contain_text("model.train()")
+    assert page.locator(".fix").inner_text().count("to train as it did at first") == 1
+    expect(page.locator(".canvas, .chart")).to_be_hidden()
+
+
+@pytest.mark.parametrize("width", [390, 1366])
+def test_named_axes_are_whole_and_the_batch_stays_in_its_column(show, width):
+    page = show("heads_by_view", viewport={"width": width, "height": 800})
+    origin = page.locator(".box.origin .summary")
+    expect(origin).to_contain_text("(B=8, mixed=4, mixed=7, mixed=16)")
+    assert origin.evaluate("line => line.scrollWidth <= line.clientWidth")
+    assert all(is_within(size, page.locator(".side")) for size in page.locator("td.size").all())
+    before, after = (each.bounding_box()["x"] for each in page.locator("td.size", has_text="B=8").all())
+    assert before == after
+
+
+def test_modules_that_only_wrap_another_have_no_frames(show):
+    page = show("deep_layer")
+    expect(page.locator(".frame .title")).to_have_text(["model", "model[0][0][0]"])
+
+
+def test_a_leak_that_a_check_found_is_a_path_and_no_change_of_shape(show):
+    def centred(x):
+        return (x - x.mean(1, keepdim=True)).tanh()
+
+    page = show(tensortrace.check(centred, torch.arange(60.0).view(4, 5, 3).sin(), causal=True))
+    expect(page.locator(".box.origin")).to_contain_text("mean")
+    expect(page.locator(".mark")).to_have_count(0)
 
 
 def test_a_unet_written_with_loops_keeps_its_skips_and_a_folded_module_has_its_own_details(show):

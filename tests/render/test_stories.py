@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 import replay
-from render.html.traces import traced_program
+from render.html.traces import case_named, traced_case, traced_program
 from scoring import case_files
 
 from tensortrace.api.internal import history_of
@@ -14,7 +14,7 @@ from tensortrace.lineage.history import op_id_of
 from tensortrace.lineage.observations import Observation, What
 from tensortrace.render.charts import chart_of
 from tensortrace.render.export.diagram import build_diagram
-from tensortrace.render.html.card import finding_card
+from tensortrace.render.html.card import finding_card, graph_card
 from tensortrace.render.story import story_of
 
 
@@ -25,7 +25,11 @@ def told(name):
 
 def card_words(name):
     """The lines of the card's picture."""
-    images = re.findall(r"base64,([^\"]+)", finding_card(*told(name)))
+    return words_in(finding_card(*told(name)))
+
+
+def words_in(card):
+    images = re.findall(r"base64,([^\"]+)", card)
     return [
         unescape(text)
         for image in images
@@ -76,6 +80,38 @@ def test_saved_and_expected_keys_stand_side_by_side():
     )
 
 
+def test_a_load_that_is_not_strict_counts_what_it_passed_over():
+    rows = rows_of(story_of(*told("checkpoint_not_strict")).chart)
+    assert rows == [["module.weight", "weight"], ["2 keys not used", "2 keys not loaded"]]
+
+
+@pytest.mark.parametrize(("name", "marked"), [("frames_fill_the_memory", 0), ("all_pairs_of_points", -1)])
+def test_out_of_memory_the_marked_bar_is_the_one_that_the_words_blame(name, marked):
+    history = replay.saved_trace(case_named(name))
+    rows = story_of(history, history.findings[-1]).chart.rows
+    assert [row for row in rows if row.cells[1].marked] == [rows[marked]]
+    assert rows[marked].bar == 100 and rows[-1].cells[0].text == "the request"
+
+
+def test_a_drawing_names_the_axes_as_the_text_does_and_leaves_the_weights_out():
+    steps = build_diagram(history_of(traced_case("lstm_runs_along_the_batch")), None, 30).steps
+    assert [step.results[0].shape for step in steps] == ["(batch=10, 14, 12)", "(batch=10, 14, 16)"]
+    assert "(B=8, mixed=4, mixed=7, mixed=16)" in card_words("heads_by_view")
+
+
+def test_the_turns_of_a_loop_are_one_step():
+    history = replay.saved_trace(case_named("core_attention_bmm_device"))
+    repeated = "setitem \N{MULTIPLICATION SIGN}6"
+    (step,) = [step for step in build_diagram(history, history.findings[0]).steps if "setitem" in step.name]
+    assert step.name == repeated and step.inputs
+    assert repeated in words_in(finding_card(history, history.findings[0]))
+
+
+def test_a_healthy_runs_static_card_has_its_modules_and_no_optimizer():
+    words = words_in(graph_card(history_of(traced_program("unet_with_loops")), ""))
+    assert {"downs[0] (DoubleConv)", "final (Conv2d)", "binary_cross_entropy_with_logits"} <= set(words)
+
+
 def test_memory_and_a_growing_loss_are_drawn_by_step():
     assert rows_of(story_of(*told("list_keeps_graphs")).chart)[-1] == ["80", "30.0 MiB"]
     history, finding = told("diverging_loss")
@@ -101,6 +137,17 @@ def test_a_healthy_run_is_drawn_as_its_model_with_every_skip():
     skips = [makers[step.inputs[0]] for step in steps if step.name == "cat"]
     assert skips == [f"downs[{level}] (DoubleConv)" for level in (3, 2, 1, 0)]
     assert steps[-1].name == "binary_cross_entropy_with_logits"
+
+
+def test_the_setup_of_a_weight_at_the_origin_is_one_step():
+    shortened = 0
+    for case in replay.faulty(case_files())[::4]:
+        history = replay.saved_trace(case)
+        for finding in filter(lambda each: each.origin and each.path, history.findings):
+            names = {op.node: op.name for op in history.ops.values()}
+            assert [*map(names.get, story_of(history, finding).path[:3:2])] != ["empty", "Parameter"], case
+            shortened += [*map(names.get, finding.path[:3:2])] == ["empty", "Parameter"]
+    assert shortened
 
 
 def test_in_every_case_the_origins_tag_is_on_the_origins_line():

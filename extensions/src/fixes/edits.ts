@@ -2,9 +2,12 @@
 
 import type { Edit, Location } from "../trace/records";
 
-/** A record writes the home folder as "~", and the source has it in full. */
-const HOME = /~(?=[/\\"'])/g;
+/** A record writes the home folder as "~" and a credential as "***". The source has them in full. */
+const HIDDEN = /~(?=[/\\"'])|\*\*\*/g;
 const HOME_IN_FULL = `(~|(?:/|\\w:)[^"'\\n]*?)`;
+const CREDENTIAL_IN_FULL = `([^"'\\n]+?)`;
+/** Each one multiplies the ways in which a line can match. */
+const MOST_HIDDEN = 3;
 
 export interface Replacement {
   start: number;
@@ -66,8 +69,13 @@ function locate(source: string, edit: Edit, line: number): Replacement | null {
   const present = lines.slice(line - 1, line - 1 + edit.old.split("\n").length).join("\n");
   const end = start + present.length;
   if (present === edit.old) return { start, end, text: edit.new };
-  const parts = edit.old.split(HOME).map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const homes = parts.length <= 4 ? present.match(`^${parts.join(HOME_IN_FULL)}$`)?.slice(1) : undefined;
-  if (homes?.length !== edit.new.split(HOME).length - 1) return null;
-  return { start, end, text: edit.new.replace(HOME, () => homes.shift() as string) };
+  const hidden = edit.old.match(HIDDEN) ?? [];
+  // What is hidden goes back by its place, so the edit must keep all of it, in order.
+  if (hidden.length > MOST_HIDDEN || hidden.join() !== (edit.new.match(HIDDEN) ?? []).join()) return null;
+  const pattern = edit.old.split(HIDDEN).map((part, at) => {
+    const after = hidden[at] === "~" ? HOME_IN_FULL : hidden[at] ? CREDENTIAL_IN_FULL : "";
+    return part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + after;
+  });
+  const inFull = present.match(`^${pattern.join("")}$`)?.slice(1);
+  return inFull ? { start, end, text: edit.new.replace(HIDDEN, () => inFull.shift() as string) } : null;
 }

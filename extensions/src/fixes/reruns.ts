@@ -7,7 +7,8 @@ const cell = v.pipe(
   v.object({ cell: v.number(), cell_id: v.nullable(v.string()) }),
   v.transform((run): Location => ({ ...run, file: "", line: 1, function: "", source: "", continued: "" })),
 );
-const plan = v.object({ condition: v.optional(v.string(), ""), cells: v.array(cell), warning: v.string() });
+const text = v.optional(v.string(), "");
+const plan = v.object({ condition: text, cells: v.array(cell), warning: v.string(), note: text });
 
 export type Reruns = v.InferOutput<typeof plan>;
 

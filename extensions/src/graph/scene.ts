@@ -57,7 +57,10 @@ export function buildScene(
   );
   const place = (item: Item, parent?: Group, scope?: Group) => {
     if (isGroup(item) && drawnAs(item) !== "box") {
-      const hasFrame = drawnAs(item) === "frame";
+      // The frame of the only module inside names the whole path.
+      const [only] = item.items.length === 1 ? item.items : [];
+      const wrapsOne = only && isGroup(only) && only.module && item.module && drawnAs(only) === "frame";
+      const hasFrame = drawnAs(item) === "frame" && !wrapsOne;
       if (hasFrame) scene.frames.push({ group: item, parent, label: within(parent, item.label) });
       for (const inner of item.items)
         place(inner, hasFrame ? item : parent, item.kind === "scope" ? item : scope);
@@ -125,8 +128,8 @@ function describe(item: Item, story: Story, trace: Trace, lastUse: Map<string, n
   }
   // An optimizer's own operators mean nothing to its user.
   const title = story.kind === "finding" && site.via[0]?.endsWith(".step") ? site.via[0] : trace.title(op);
-  // How a suspect layer's weight was filled is beside the point, and would widen the drawing.
-  const made = tags.some((tag) => tag.startsWith("suspect")) && isUpkeep(op) ? "" : opName(op);
+  // How a weight was filled or updated is beside a finding's point, and would widen the drawing.
+  const made = story.kind === "finding" && isUpkeep(op) ? "" : opName(op);
   // An operand goes by the name that the finding gives it.
   if (
     story.kind === "finding" &&
@@ -134,13 +137,18 @@ function describe(item: Item, story: Story, trace: Trace, lastUse: Map<string, n
     operand.node === result?.node &&
     !title.startsWith(`${operand.name} =`)
   ) {
-    return { ...box, title: operand.name, note: op.role === "collate" ? op.name : made };
+    const note = op.role === "collate" ? op.name : made;
+    return { ...box, title: operand.name, note: operand.name.split(/\W/).includes(note) ? "" : note };
   }
   const isBare = title.includes(opName(op));
   return {
     ...box,
     title,
-    note: isBare ? (story.kind === "model" ? "" : module.split(".").slice(-2).join(".")) : made,
+    note: isBare
+      ? story.kind === "model" || module === op.name
+        ? ""
+        : module.split(".").slice(-2).join(".")
+      : made,
   };
 }
 

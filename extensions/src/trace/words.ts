@@ -64,6 +64,8 @@ function subscripted(path: string): string {
 export function opName(op: Op): string {
   if (op.role === "gap") return counted(op.skipped, "older step");
   if (op.role === "preexisting") return "made earlier";
+  // A check that raised ran no operator, so it goes by the call that it guards.
+  if (op.name === "check" && op.site.via[0]) return op.site.via[0].replace(/\.forward$/, "");
   return op.role === "opaque" ? `${op.name} (opaque)` : op.name + op.key;
 }
 

@@ -11,6 +11,7 @@ import { Place } from "./Place";
 export function Choice(props: {
   edits: Edit[];
   isPlaced: boolean;
+  isConditionSaid: boolean;
   isApplied: boolean;
   isRuledOut: boolean;
   onChange(isApplied: boolean): void;
@@ -89,7 +90,7 @@ export function Choice(props: {
   };
   return (
     <div class="choice" ref={root}>
-      {condition && <p class="condition">If {condition}:</p>}
+      {condition && !props.isConditionSaid && <p class="condition">If {condition}:</p>}
       {edits.map((edit, index) => (
         <Diff key={index} edit={edit} isPlaced={props.isPlaced} />
       ))}
@@ -146,7 +147,12 @@ function NextSteps(props: { edits: Edit[]; isApplied: boolean; unsaved: string[]
     index === 0 ? "" : index === cells.length - 1 ? " and " : ", ",
     <Place key={cell} location={cell} text={`In[${cell.cell}]`} />,
   ]);
-  const warning = reruns?.warning && <b class="loss"> {reruns.warning}</b>;
+  const warning = (
+    <>
+      {reruns?.warning && <b class="loss"> {reruns.warning}</b>}
+      {reruns?.note && ` ${reruns.note}`}
+    </>
+  );
   if (!isApplied)
     return cells.length ? (
       <span class="dim">

@@ -3,7 +3,7 @@ import { quotes } from "../fixes/diffs";
 import { toldBy } from "../graph/story";
 import type { Session } from "../session";
 import type { Finding, Operand } from "../trace/records";
-import { counted, metaText } from "../trace/words";
+import { counted, locationText, metaText } from "../trace/words";
 import { CopyMarkdown } from "./CopyMarkdown";
 import { Fix } from "./Fix";
 import { PROPERTIES } from "./keys";
@@ -29,7 +29,9 @@ export function FindingPanel({ session, finding }: { session: Session; finding: 
   return (
     <>
       <Source location={finding.location} class="headline">
-        <b>{finding.title}</b>
+        <b>
+          <Dotted text={finding.title} />
+        </b>
         {remarks.map((remark) => (
           <span key={remark} class="remark">
             {remark}
@@ -57,10 +59,13 @@ export function FindingPanel({ session, finding }: { session: Session; finding: 
 }
 
 function Origin({ session, finding }: { session: Session; finding: Finding }) {
+  const isQuoted =
+    quotes(finding.edits[0], finding.origin) ||
+    locationText(finding.origin) === locationText(finding.location);
   return (
     <>
       {(finding.cause || finding.origin) && (
-        <Source location={finding.origin} class="cause" brief={quotes(finding.edits[0], finding.origin)}>
+        <Source location={finding.origin} class="cause" brief={isQuoted}>
           {finding.origin && <span class="tag origin">origin</span>} <b>{finding.cause}</b>
         </Source>
       )}
@@ -88,9 +93,9 @@ function Operands({ session, finding }: { session: Session; finding: Finding }) 
   const name = (operand: Operand, span?: number) => (
     <th scope="row" colSpan={span}>
       <NodeLink session={session} node={operand.node}>
-        {operand.name}
+        <Dotted text={operand.name} />
       </NodeLink>
-      {span && operand.odd && <b> ◂ odd</b>}
+      {span && operand.odd && <b> ◂&nbsp;odd</b>}
     </th>
   );
   return (
@@ -117,6 +122,11 @@ function Operands({ session, finding }: { session: Session; finding: Finding }) 
   );
 }
 
+/** A long module path breaks before a dot, and not inside a word. */
+function Dotted({ text }: { text: string }) {
+  return <>{text.split(/(?=\.[a-z_])/i).flatMap((part, at) => (at ? [<wbr key={at} />, part] : part))}</>;
+}
+
 function Dimensions({ operand, start, columns }: { operand: Operand; start: number; columns: number }) {
   const shape = operand.meta.shape ?? [];
   return (
@@ -139,9 +149,14 @@ function Dimensions({ operand, start, columns }: { operand: Operand; start: numb
   );
 }
 
-/** Clashing dimensions share a column. Without any, shapes line up at the right, as in broadcasting. */
+/** Clashing dimensions share a column, or else first axes of one name do, or else the last, as in broadcasting. */
 function startColumns(operands: Operand[]): number[] {
-  const pivots = operands.map((operand) => clashOf(operand) ?? (operand.meta.shape?.length ?? 0) - 1);
+  const startAlike = operands.every(
+    ({ meta }) => meta.axes?.[0] && meta.axes[0] === operands[0]?.meta.axes?.[0],
+  );
+  const pivots = operands.map(
+    (operand) => clashOf(operand) ?? (startAlike ? 0 : (operand.meta.shape?.length ?? 0) - 1),
+  );
   return pivots.map((pivot) => Math.max(...pivots) - pivot);
 }
 

@@ -18,6 +18,7 @@ export function Fix({ trace, finding }: { trace: Trace; finding: Finding }) {
       </p>
       <Choices
         offered={choices(finding)}
+        said={finding.fix}
         applied={applied}
         onChange={setApplied}
         trace={trace}
@@ -31,6 +32,8 @@ export function Choices(props: {
   offered: Edit[][];
   /** A place that stands above them already. */
   named?: Location;
+  /** And a sentence that does. */
+  said?: string;
   /** Of the whole finding, since one choice rules out the others. */
   applied: Edit[];
   onChange(update: (applied: Edit[]) => Edit[]): void;
@@ -49,6 +52,9 @@ export function Choices(props: {
             isPlaced={
               edits.length === 1 &&
               locationText(edits[0]?.location ?? null) === locationText(props.named ?? null)
+            }
+            isConditionSaid={
+              props.offered.length === 1 && Boolean(props.said?.endsWith(`, if ${condition}.`))
             }
             isApplied={others.length < props.applied.length}
             isRuledOut={Boolean(condition) && others.some((edit) => edit.condition)}

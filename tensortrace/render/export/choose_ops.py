@@ -11,7 +11,8 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History, op_id_of
 from tensortrace.lineage.records import Op, Site, Version
 from tensortrace.lineage.story import Story
-from tensortrace.render.export.model_rows import model_rows
+from tensortrace.render.model_rows import model_rows
+from tensortrace.render.op_words import without_repeats
 from tensortrace.render.overview import is_upkeep
 from tensortrace.render.selection import nodes_named_by
 
@@ -45,8 +46,12 @@ def ops_around(history: History, finding: Finding, story: Story, limit: int) -> 
         if op_id not in on_path and (op := history.ops.get(op_id))
     }
     for version in failing.inputs if failing else ():
-        if version.op not in on_path and len(beside) < limit // 4:
-            beside[version.op] = history.ops.get(version.op) or _unrecorded(version)
+        maker = history.ops.get(version.op) or _unrecorded(version)
+        # A bias, or a state that the layer made for itself, is drawn only if the finding names it.
+        is_inner = is_upkeep(maker) or (maker.site.module_type and maker.site.via and not maker.inputs)
+        if version.op not in on_path and len(beside) < limit // 4 and not is_inner:
+            beside[version.op] = maker
+    path = without_repeats(path, tagged)
     kept = list(beside.values())[: max(limit - len(path), limit // 3)]
     chosen = {op.id: op for op in (*kept, *_folded(path, limit - len(kept), tagged))}
     joined = dict(chosen)

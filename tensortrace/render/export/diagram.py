@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from tensortrace.lineage.axes.reader import axes_by_node
 from tensortrace.lineage.file.redaction import redactor
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.history import History, op_id_of
@@ -15,10 +14,11 @@ from tensortrace.lineage.records import Op, Version
 from tensortrace.lineage.story import Cell, Chart, Story
 from tensortrace.lineage.written import tensor_name
 from tensortrace.render.export.choose_ops import latest_ops, ops_around, ops_behind, ops_of_model
-from tensortrace.render.overview import call_name, step_name
-from tensortrace.render.printable import around, by_its_ends, one_line, printable
+from tensortrace.render.op_words import axes_of, call_name, step_name
+from tensortrace.render.printable import around, by_its_end, by_its_ends, one_line, printable
 from tensortrace.render.selection import Focus, nodes_named_by
 from tensortrace.render.story import story_of
+from tensortrace.support.words import counted
 
 # Safe for colour-blind readers, and never the only cue: the path is also thicker, and its ends are labelled.
 PATH_COLOUR = "#c24e00"
@@ -93,27 +93,34 @@ class Diagram:
         return links
 
 
-def build_diagram(history: History, focus: Focus, limit: int = sys.maxsize) -> Diagram:
-    """At most ``limit`` steps. A whole trace that does not fit is cut down to its latest finding."""
+def build_diagram(
+    history: History, focus: Focus, limit: int = sys.maxsize, *, is_brief: bool = False
+) -> Diagram:
+    """At most ``limit`` steps. A trace that is longer, or ``is_brief``, gives its latest finding or model."""
+    is_brief |= len(history.ops) > limit
     finding = focus if isinstance(focus, Finding) else None
     if focus is None and history.findings:
         finding = max(reversed(history.findings), key=lambda found: found.severity == "error")
 
     story = story_of(history, finding) if finding else Story()
-    is_of_finding = finding is not None and (focus is not None or len(history.ops) > limit)
+    is_of_finding = finding is not None and (focus is not None or is_brief)
     if isinstance(focus, Version):
         ops, part = ops_behind(history, focus, limit), "those nearest to the tensor"
     elif finding and is_of_finding:
         ops, part = ops_around(history, finding, story, limit), "the finding's path and operands"
-    elif len(history.ops) > limit and (ops := ops_of_model(history, limit)):
+    elif is_brief and (ops := ops_of_model(history, limit)):
         part = ""
     else:
         ops, part = latest_ops(history, limit), "the latest"
     shown = sum(history.ops.get(op.id) == op for op in ops.values())
     total = len(history.ops)
-    caption = f"{shown:,} of {total:,} operations: {part}" if shown < total else f"All {total:,} operations"
+    caption = (
+        f"{shown:,} of {total:,} operations: {part}"
+        if shown < total
+        else f"All {counted(total, 'operation')}"
+    )
     if not part:
-        caption = f"The model's latest pass, with its modules folded, out of {total:,} operations"
+        caption = f"The model's latest pass, with its modules folded, out of {counted(total, 'operation')}"
     elif story.carried:
         caption += f". The thick line carries {story.carried}"
 
@@ -122,7 +129,8 @@ def build_diagram(history: History, focus: Focus, limit: int = sys.maxsize) -> D
     program = history.about.get("program")
     title = redact(finding.title if finding else f"{subject} in {program}" if program else subject)
     text = printable(redact(finding.text if finding else "") or title)
-    steps = _steps(ops, story, finding, focus if isinstance(focus, Version) else None, redact)
+    tensor, axes = focus if isinstance(focus, Version) else None, axes_of(history, ops.values(), finding)
+    steps = _steps(ops, story, finding, tensor, axes, redact)
     on_path = [ops[op_id] for op_id in dict.fromkeys(map(op_id_of, story.path)) if op_id in ops]
     breaks = [(a.id, b.id) for a, b in pairwise(on_path) if all(each.op != a.id for each in b.inputs)]
     bearings = tuple((f"op{a}", f"op{b}") for a, b in (*story.links, *breaks) if a in ops and b in ops)
@@ -151,18 +159,20 @@ def _steps(
     story: Story,
     finding: Finding | None,
     tensor: Version | None,
+    axes: dict[str, tuple[str, ...]],
     redact: Callable[[str], str],
 ) -> tuple[OpBox, ...]:
     def label(text: str) -> str:
         return one_line(redact(text), _NAME_LENGTH)
 
     tags = {op_id: _in_capitals(text) for op_id, text in story.tags_by_op().items()}
-    remarks, axes = dict(story.remarks), axes_by_node(ops[op_id] for op_id in sorted(ops))
+    remarks = dict(story.remarks)
     path = set(story.path or finding.path if finding else [tensor.node, f"op{tensor.op}"] if tensor else ())
     names = {operand.node: operand.name for operand in finding.operands} if finding else {}
     wanted = {version.node for op in ops.values() for version in op.inputs}
     wanted.update(path, nodes_named_by(finding) if finding else ())
     mentioned = {op_id_of(clue.node) for clue in finding.others if clue.node} if finding else set()
+    named = set(map(op_id_of, nodes_named_by(finding))) if finding else set()
     drawn: set[str] = set()
     steps = []
     for op_id in sorted(ops):
@@ -172,10 +182,10 @@ def _steps(
         results = tuple(
             Result(
                 node=version.node,
-                name=label(names.get(version.node) or tensor_name(version, op)),
+                name=by_its_end(redact(names.get(version.node) or tensor_name(version, op)), _NAME_LENGTH),
                 dtype=label(version.meta.dtype),
                 device=label(version.meta.device),
-                shape=_shape(version, axes.get(version.node, ())),
+                shape=_shape(version, tuple(map(redact, axes.get(version.node, ())))),
                 on_path=version.node in path,
             )
             for version in outputs
@@ -184,14 +194,8 @@ def _steps(
         steps.append(
             OpBox(
                 node=op.node,
-                name=label(
-                    f"… {op.skipped:,}+ operations"
-                    if op.role == "gap"
-                    else step_name(op)
-                    if op_id in tags
-                    else op.name
-                ),
-                detail=label(_detail(op, len(outputs))),
+                name=by_its_end(redact(_name(op, op_id in tags or op_id in named)), _NAME_LENGTH),
+                detail=by_its_ends(redact(_detail(op, len(outputs))), _NAME_LENGTH),
                 place=by_its_ends(redact(str(location or "")), _NAME_LENGTH),
                 source=around(
                     redact(location.statement if location else ""),
@@ -209,6 +213,12 @@ def _steps(
     return tuple(steps)
 
 
+def _name(op: Op, is_spoken_of: bool) -> str:
+    if op.role == "gap":
+        return f"… {op.skipped:,}+ operations"
+    return step_name(op) if is_spoken_of else op.name
+
+
 def _in_capitals(tag: str) -> str:
     return tag.replace("origin", "entered").replace("fails", "failed").replace("shows", "showed").upper()
 
@@ -216,7 +226,8 @@ def _in_capitals(tag: str) -> str:
 def _detail(op: Op, outputs_drawn: int) -> str:
     parts = [
         f"in {op.site.module_type} {call_name(op.site.model, op.site.module)}" if op.site.module else "",
-        f"batch {op.batch.number} of {op.batch.dataset}{op.key}" if op.batch else "",
+        f"batch {op.batch.number} of {op.batch.dataset}" if op.batch else "",
+        f"under {op.key}" if op.batch and op.key else "",
         f"{outputs_drawn} of {len(op.outputs)} results" if outputs_drawn < len(op.outputs) else "",
     ]
     return ", ".join(filter(None, parts))

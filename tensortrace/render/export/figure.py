@@ -36,7 +36,7 @@ _PROPERTIES = ("name", "dtype", "device", "shape")
 
 
 def picture(history: History, focus: Focus, image_format: Literal["svg", "png"]) -> bytes:
-    diagram = build_diagram(history, focus, MAX_STEPS)
+    diagram = build_diagram(history, focus, MAX_STEPS, is_brief=True)
     labels = [line for step in diagram.steps for line in step.lines]
     labels += [line for step in diagram.steps for result in step.results for line in result.lines]
     labels += [cell.text for row in (diagram.chart.rows if diagram.chart else ()) for cell in row.cells]
@@ -93,7 +93,7 @@ def _draw_chart(sheet: Sheet, chart: Chart, top: float) -> float:
             sheet.width = max(sheet.width, right + _BAR_COLUMNS)
     bottom = top + 2.7 + 1.1 * len(chart.rows)
     sheet.write(0, bottom, chart.footer, PLAIN_COLOUR)
-    return bottom
+    return bottom if chart.footer else bottom - 1
 
 
 def _draw_lanes(sheet: Sheet, diagram: Diagram, lines: Sequence[float]) -> float:

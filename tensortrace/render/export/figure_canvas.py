@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import logging
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -14,7 +13,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 
-from tensortrace.render.printable import escaped
+from tensortrace.render.printable import columns_of, escaped
 from tensortrace.support import own_warnings
 
 INK = "#1c2127"
@@ -30,10 +29,6 @@ _SETTINGS = {
     "text.parse_math": False,
     "text.hinting": "no_hinting",
 }
-
-
-def columns_of(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 class Sheet:

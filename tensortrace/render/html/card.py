@@ -1,20 +1,16 @@
-"""Cards as script-free HTML, for a notebook viewer that lacks the JupyterLab extension.
-
-Styles are inline and the picture is an ``<img>``, because that is what survives in an untrusted notebook.
-Text takes the page's colour and the tints are translucent, so one card serves light and dark themes.
-"""
+"""Cards as script-free HTML, for a notebook viewer that lacks the JupyterLab extension."""
 
 from __future__ import annotations
 
 import re
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 
 from tensortrace.lineage.file.credentials import masked_within
 from tensortrace.lineage.findings import Edit, Finding, Operand
 from tensortrace.lineage.history import History
-from tensortrace.lineage.records import Location
+from tensortrace.lineage.records import Location, Version
 from tensortrace.render.diffs import (
     above_diff,
     choices,
@@ -23,19 +19,21 @@ from tensortrace.render.diffs import (
     origin_above_diff,
     suspects_heading,
 )
+from tensortrace.render.html.card_boxes import chain_boxes, path_boxes
 from tensortrace.render.html.card_chart import chart_table
-from tensortrace.render.html.card_svg import Box, chain_boxes, path_boxes, picture
-from tensortrace.render.printable import printable
+from tensortrace.render.html.card_svg import Box, picture
+from tensortrace.render.html.markup import MONOSPACE, block, card, image, row, table
+from tensortrace.render.printable import by_its_end
 from tensortrace.render.reruns import Reruns, fix_commands
 from tensortrace.render.story import story_of
 
 _VS_CODE_CELL = "vscode-notebook-cell:"
+_LONGEST_NAME = 56
 _ACCENTS = {"error": "#d55e00", "warning": "#e69f00"}
-_CODE = "font-family:monospace;font-size:12px;color:inherit;background-color:transparent;white-space:pre-wrap"
+_CODE = f"{MONOSPACE};color:inherit;background-color:transparent;white-space:inherit"
 _TINTS = {"-": "rgba(213,94,0,0.18)", "+": "rgba(0,158,115,0.2)", " ": "rgba(128,128,128,0.14)"}
 _CLASH = "padding:0 2px;border:2px solid #d55e00"
 _SUSPECT = "margin:12px 0;padding:0 0 0 10px;border-left:2px solid #e69f00"
-_CELL = "padding:1px 16px 1px 0;text-align:left;border:0"
 
 
 def finding_card(history: History, finding: Finding, reruns: Mapping[str, Reruns] = {}) -> str:
@@ -59,7 +57,7 @@ def finding_card(history: History, finding: Finding, reruns: Mapping[str, Reruns
     boxes = path_boxes(history, finding, story)
     parts = [
         _statement(title, finding.location),
-        _operand_table(finding.operands),
+        table(map(_operand_row, finding.operands)) if finding.operands else "",
         (_suspects if finding.suspects else _origin)(finding, next_steps),
         *(_statement(escape(note)) for note in finding.notes),
         *(_statement(escape(clue.text), clue.location) for clue in finding.others),
@@ -67,21 +65,13 @@ def finding_card(history: History, finding: Finding, reruns: Mapping[str, Reruns
         _statement(chart_table(story.chart)) if story.chart else "",
         _statement(_code(f"[{finding.code}]")) if finding.code else "",
     ]
-    return _card(parts, _ACCENTS[finding.severity])
+    return card(parts, _ACCENTS[finding.severity])
 
 
-def graph_card(history: History, summary: str) -> str:
-    boxes = chain_boxes(history)
+def graph_card(history: History, summary: str, tensor: Version | None = None) -> str:
+    boxes = chain_boxes(history, tensor)
     described = " > ".join(box.title for box in boxes)
-    return _card([_statement(f"<b>{escape(summary)}</b>"), _image(boxes, described)], "#0072b2")
-
-
-def _card(parts: Sequence[str], accent: str) -> str:
-    # The classes keep MathJax from reading the user's dollar signs as mathematics.
-    return printable(
-        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left:4px solid {accent};padding:6px 14px;'
-        f'background-color:rgba(128,128,128,0.08);font-size:13px;line-height:1.5">{"".join(parts)}</div>'
-    )
+    return card([_statement(f"<b>{escape(summary)}</b>"), _image(boxes, described)], "#0072b2")
 
 
 def _place(location: Location) -> str:
@@ -100,13 +90,16 @@ def _statement(markup: str, location: Location | None = None) -> str:
             '<div style="margin-top:2px;padding:2px 8px;background-color:rgba(128,128,128,0.14)">'
             f"{_code(location.statement)}</div>"
         )
-    return f'<div style="margin:6px 0">{markup}</div>'
+    return block(markup)
 
 
 def _origin(finding: Finding, next_steps: Mapping[str, str]) -> str:
-    cause = _statement(f"<b>{escape(finding.cause)}</b>", origin_above_diff(finding)) if finding.cause else ""
+    place, offered = origin_above_diff(finding), choices(finding)
+    if place and str(place) == str(finding.location):  # The heading has just quoted it.
+        place = replace(place, source="")
+    cause = _statement(f"<b>{escape(finding.cause)}</b>", place) if finding.cause else ""
     fix = _fix(finding.fix) if finding.fix or finding.edits else ""
-    return cause + fix + _choices(choices(finding), next_steps)
+    return cause + fix + _choices(offered, next_steps, said=finding.fix if len(offered) == 1 else "")
 
 
 def _suspects(finding: Finding, next_steps: Mapping[str, str]) -> str:
@@ -124,12 +117,16 @@ def _fix(sentence: str) -> str:
 
 
 def _choices(
-    by_condition: Mapping[str, Sequence[Edit]], next_steps: Mapping[str, str], named: Location | None = None
+    by_condition: Mapping[str, Sequence[Edit]],
+    next_steps: Mapping[str, str],
+    named: Location | None = None,
+    said: str = "",
 ) -> str:
-    """``named`` is a place that stands above them already."""
+    """``named`` is a place that stands above them already, and ``said`` a sentence."""
     parts = []
     for condition, edits in by_condition.items():
-        parts += [_statement(f"If {escape(condition)}:")] if condition else []
+        is_news = condition and not said.endswith(f", if {condition}.")
+        parts += [_statement(f"If {escape(condition)}:")] if is_news else []
         parts += [*(_diff(edit, named) for edit in edits), next_steps.get(condition, "")]
     return "".join(parts)
 
@@ -143,21 +140,14 @@ def _diff(edit: Edit, named: Location | None) -> str:
     return _statement(place + "".join(rows))
 
 
-def _operand_table(operands: Sequence[Operand]) -> str:
-    if not operands:
-        return ""
-    style = "margin:6px 0 6px 8px;border:0;border-collapse:collapse;table-layout:auto;color:inherit"
-    return f'<table style="{style}">{"".join(map(_operand_row, operands))}</table>'
-
-
 def _operand_row(operand: Operand) -> str:
     meta = operand.meta
-    cells = [_code(text) for text in (operand.name, meta.dtype, meta.device)]
-    cells.append(_shape(operand))
+    name = _code(by_its_end(operand.name, _LONGEST_NAME))
+    cells = [_code(meta.dtype), _code(meta.device), _shape(operand)]
     cells.append("<b>&larr; the odd one</b>" if operand.odd else "")
-    tint = "rgba(230,159,0,0.2)" if operand.odd else "transparent"
-    row = "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
-    return f'<tr style="background-color:{tint}">{row}</tr>'
+    return row(
+        [name, *cells], "white-space:pre", tint="rgba(230,159,0,0.2)" if operand.odd else "transparent"
+    )
 
 
 def _shape(operand: Operand) -> str:
@@ -170,11 +160,7 @@ def _shape(operand: Operand) -> str:
 
 
 def _image(boxes: Sequence[Box], description: str) -> str:
-    if not boxes:
-        return ""
-    data = b64encode(picture(boxes).encode()).decode()
-    source = f"data:image/svg+xml;base64,{data}"
-    return _statement(f'<img alt="{escape(description)}" style="max-width:100%;margin:0" src="{source}">')
+    return image(picture(boxes), description) if boxes else ""
 
 
 def _code(text: str) -> str:

@@ -5,30 +5,25 @@ from __future__ import annotations
 from html import escape
 
 from tensortrace.lineage.story import Cell, Chart, Row
+from tensortrace.render.html.markup import MONOSPACE, row, table
 
-_CELL = "padding:1px 16px 1px 0;text-align:left;border:0;font-family:monospace;font-size:12px"
 _BAR_WIDTH = 2.4
 """Pixels for each hundredth."""
 
 
 def chart_table(chart: Chart) -> str:
-    headings = "".join(f'<th style="{_CELL}">{escape(each)}</th>' for each in chart.headings)
-    style = "margin:2px 0 2px 8px;border:0;border-collapse:collapse;table-layout:auto;color:inherit"
-    rows = "".join(
-        f'<tr style="background-color:transparent">{each}</tr>' for each in (headings, *map(_row, chart.rows))
-    )
+    rows = [row(map(escape, chart.headings), MONOSPACE, "th"), *map(_row, chart.rows)]
     footer = f'<div style="opacity:0.7">{escape(chart.footer)}</div>' if chart.footer else ""
-    return f'<b>{escape(chart.title)}</b><table style="{style}">{rows}</table>{footer}'
+    return f"<b>{escape(chart.title)}</b>{table(rows)}{footer}"
 
 
-def _row(row: Row) -> str:
-    cells = list(map(_cell, row.cells))
-    if row.bar is not None:
-        colour = "#d55e00" if any(cell.marked for cell in row.cells) else "#2b8fd0"
-        cells.append(
-            f'<div style="width:{row.bar * _BAR_WIDTH:.0f}px;height:11px;background-color:{colour}"></div>'
-        )
-    return "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells)
+def _row(entry: Row) -> str:
+    cells = list(map(_cell, entry.cells))
+    if entry.bar is not None:
+        colour = "#d55e00" if any(cell.marked for cell in entry.cells) else "#2b8fd0"
+        size = f"width:{entry.bar * _BAR_WIDTH:.0f}px;height:11px;margin-top:3px"
+        cells.append(f'<div style="{size};background-color:{colour}"></div>')
+    return row(cells, MONOSPACE)
 
 
 def _cell(cell: Cell) -> str:

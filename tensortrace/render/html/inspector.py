@@ -75,7 +75,7 @@ class Inspector(anywidget.AnyWidget):
             data["text/html"] = finding_card(self._history, self._focus)
             data["text/plain"] = self._focus.text
         else:
-            data["text/html"] = graph_card(self._first, "tensortrace inspector")
+            data["text/html"] = graph_card(self._first, "tensortrace inspector", self._focus)
         return data, metadata
 
     @traitlets.validate("selection")

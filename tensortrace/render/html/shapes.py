@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from html import escape
 
 from tensortrace.lineage.shapes import Listing, ModelTable
+from tensortrace.render.html.markup import CELL, MONOSPACE, NO_MATHS
 from tensortrace.render.printable import printable
 from tensortrace.render.shape_words import HEADINGS, Row, rows, summary
 from tensortrace.render.shapes_text import Commented, commented
 
-_CODE = "font-family:monospace;font-size:12px;line-height:1.5;color:inherit;background-color:transparent"
-_CELL = "padding:1px 18px 1px 0;border:0;vertical-align:top;max-width:none"
+_CODE = f"{MONOSPACE};line-height:1.5;color:inherit;background-color:transparent"
 _FAINT = "color:#8a8a8a"
 _HINT, _ERROR = "color:#2b88c4", "color:#d55e00"
 _INDENT = 14
@@ -39,8 +39,7 @@ def table_html(table: ModelTable) -> str:
 
 
 def _block(markup: str) -> str:
-    # The classes keep MathJax from reading the user's dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="font-size:13px;overflow-x:auto">{markup}</div>'
+    return f'<div {NO_MATHS} style="font-size:13px;overflow-x:auto">{markup}</div>'
 
 
 def _line(line: Commented, digits: int) -> str:
@@ -58,7 +57,7 @@ def _row(row: Row, tag: str) -> str:
         "text-align:right;white-space:nowrap",
     ]
     cells = (
-        f'<{tag} style="{_CELL};{style}">{escape(text)}</{tag}>'
+        f'<{tag} style="{CELL};{style}">{escape(text)}</{tag}>'
         for style, text in zip(styles, row[1:], strict=True)
     )
     return f"<tr>{''.join(cells)}</tr>"

@@ -100,7 +100,7 @@ __webpack_require__.e = (chunkId) => {
 // webpack/runtime/get javascript chunk filename
 (() => {
 // This function allow to reference chunks
-__webpack_require__.u = (chunkId) => (chunkId + ".c42ebc9c17ae4f7d.js?v=c42ebc9c17ae4f7d")
+__webpack_require__.u = (chunkId) => (chunkId + ".70c8579c7f2b62fb.js?v=70c8579c7f2b62fb")
 })();
 // webpack/runtime/global
 (() => {

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from tensortrace.lineage.history import History
 from tensortrace.lineage.records import Op
-from tensortrace.render.overview import call_name, latest_pass
+from tensortrace.render.op_words import call_name
+from tensortrace.render.overview import latest_pass
 
 _MOST_OF_PASS = 4_000
 
