@@ -24,6 +24,16 @@ def test_running_its_cell_again_brings_a_warning_back_only_if_the_fault_remains(
     assert kernel.run_clean("%tensortrace findings").printed == "No findings.\n"
 
 
+def test_a_loop_without_a_step_gets_its_card_once(kernel):
+    loop = (
+        "unstepped = nn.Linear(2, 1)\nidle = torch.optim.SGD(unstepped.parameters(), 0.1)\nfor _ in range(1):\n"
+        "    idle.zero_grad()\n    unstepped(torch.ones(3, 2)).mean().backward()"
+    )
+    assert len(kernel.run_clean(loop).findings) == 1
+    assert kernel.run_clean("torch.ones(1);").findings == []
+    kernel.run_clean("del unstepped, idle")
+
+
 def test_a_warning_appears_when_it_happens_and_its_count_is_updated_in_place(kernel):
     kernel.run_clean(LOSS)
     cell = kernel.run_clean(f"loss()\nprint('later')\n{LOOP}")

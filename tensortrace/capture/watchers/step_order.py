@@ -49,6 +49,8 @@ class _Cycle:
     """Those whose gradients were cleared before any step."""
     is_judged: bool = False
     """Whether it has been asked why they were."""
+    has_run: bool = False
+    """A backward pass has reached them since findings were last asked for."""
     holds_used: bool = False
     """The gradients still hold what a step has used."""
 
@@ -89,6 +91,7 @@ class StepOrderWatcher:
             if (marks := list(map(mark_of, probes))) != cycle.marks:
                 cycle.marks, cycle.since = marks, cycle.since or self._history.last_backward
                 cycle.passes.append(place)
+                cycle.has_run = True
                 if _among(place, cycle.dropped) and not cycle.is_judged:
                     cycle.is_judged = True
                     self._judge_no_step(cycle, cycle.dropped[0])
@@ -110,7 +113,8 @@ class StepOrderWatcher:
     def before_findings(self) -> None:
         """A loop may have run only once, and its optimizer may be gone."""
         for cycle in list(self._looking.values()):
-            if cycle.passes and not cycle.has_stepped and self._source.clears_in_a_loop(cycle.passes[0]):
+            has_run, cycle.has_run = bool(cycle.has_run and cycle.passes), False
+            if has_run and not cycle.has_stepped and self._source.clears_in_a_loop(cycle.passes[0]):
                 self._judge_no_step(cycle, cycle.passes[0])
 
     def _looked_at(self) -> Iterator[tuple[_Cycle, list[Tensor]]]:

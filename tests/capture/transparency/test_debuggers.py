@@ -15,6 +15,7 @@ from IPython.core.debugger import Pdb as IPythonPdb
 from notebook.kernel import PATIENCE, Kernel
 
 import tensortrace
+from tensortrace.support.garbage import collector_paused
 from tensortrace.support.handler_choice import compiled_handler_type
 
 ARRAY = np.ones(3)
@@ -54,7 +55,7 @@ def stops_of(program, context, *, command, base=pdb.Pdb, line=None, condition=No
     if line:
         debugger.set_break(debugger.canonic(__file__), line, cond=condition)
     try:
-        with context:
+        with context, collector_paused():  # The debugger would stop in whatever a collection finalises.
             debugger.runcall(program)
     finally:
         debugger.clear_all_breaks()
