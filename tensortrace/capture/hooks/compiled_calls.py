@@ -28,8 +28,8 @@ def install_compiled(patches: Patches, recorder: Recorder) -> None:
         inputs = (given.get("args"), given.get("kwargs"))
         _record(recorder, "torch.compile", wrapper.f_back or wrapper, inputs, result)
 
-    def catch_result(wrapper: FrameType) -> None:
-        if "args" not in wrapper.f_code.co_varnames or not recorder.is_listening():
+    def catch_result(wrapper: FrameType | None) -> None:
+        if wrapper is None or "args" not in wrapper.f_code.co_varnames or not recorder.is_listening():
             return
         if "result" in wrapper.f_code.co_varnames:
             record_call(wrapper, wrapper.f_locals.get("result"))

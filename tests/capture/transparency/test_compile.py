@@ -36,6 +36,23 @@ class Tagged(torch.Tensor):
     pass
 
 
+class Initialised(torch.Tensor):
+    def __new__(cls, x):
+        return torch.Tensor.as_subclass(x, cls)
+
+    def __init__(self, *data):
+        super().__init__()
+
+
+class Scaled:
+    def __init__(self, *data):
+        self.scale = 3
+
+
+class Mixed(torch.Tensor, Scaled):
+    pass
+
+
 ARRAY = np.arange(6, dtype=np.float32).reshape(2, 3)
 WHOLE_GRAPHS = {
     "unflatten": lambda x: x.flatten().unflatten(0, (3, 2)).softmax(-1),
@@ -44,6 +61,10 @@ WHOLE_GRAPHS = {
     "legacy constructor": lambda x: x + torch.LongTensor([1, 2, 3]),
     "Tensor": lambda x: x + torch.Tensor([1, 2, 3]),
     "as_subclass": lambda x: (x * 2).as_subclass(Tagged),
+    "Tensor.as_subclass": lambda x: torch.Tensor.as_subclass(x * 2, Tagged),
+    "super().__init__": lambda x: Initialised(x) + 1,
+    "a mixin's __init__": lambda x: x * Mixed(x).scale,
+    "set_ of a subclass": lambda x: Tagged(x + 1).set_(x * 3) + 1,
     "cond": lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)),
     "vmap": lambda x: torch.vmap(torch.sum)(x),
 }
@@ -107,6 +128,14 @@ def test_a_compiled_call_is_opaque_and_lineage_continues():
     assert operations(trace.lineage(result))[3]["source"].startswith("result = outer(")
 
 
+def test_constructors_are_recorded_again_after_a_compilation():
+    with tensortrace.trace() as trace:
+        torch.compile(lambda x: Initialised(x) + 1, backend="eager")(torch.ones(2))
+        made = torch.Tensor([1, 2]).as_subclass(torch.Tensor)
+    assert names(trace.lineage(made)) == ["Tensor", "as_subclass"]
+    assert not {"__init__", "as_subclass", "set_"} & vars(torch.Tensor).keys()
+
+
 def test_a_compiled_call_in_backward_leaves_the_mode_stack_alone():
     x = torch.ones(2, requires_grad=True)
     x.register_hook(torch.compile(lambda gradient: gradient * 3, backend="eager"))
@@ -164,6 +193,7 @@ def test_dynamo_may_be_imported_during_a_trace(tmp_path):
             if type(value) is type(function) and str(value.__module__).startswith("tensortrace")
         ]
         assert not left, left
+        assert torch._dynamo.variables.tensor.all_tensor_attrs["set_"] is torch.Tensor.set_
         """,
     )
 

@@ -135,6 +135,19 @@ def test_recording_survives_an_interrupt_at_every_step(program):
     assert step > 10
 
 
+def test_recording_survives_an_interrupt_as_a_compiled_call_begins_or_ends():
+    compiled, x, step = torch.compile(lambda x: x + 1, backend="eager"), torch.ones(2), 1
+    compiled(x)
+    with tensortrace.trace() as trace:
+        compiled(x)
+        while interrupted(lambda: compiled(x), step):
+            torch._C._dynamo.eval_frame.set_eval_frame(None)  # PyTorch itself can leave Dynamo on.
+            assert names(trace.lineage(torch.ones(1).cos())) == ["ones", "cos"], step
+            assert torch._C._len_torch_function_stack() == 1, step
+            step += 1
+    assert step > 20
+
+
 def later_step():
     weight = nn.Parameter(torch.ones(2))
     weight.grad = torch.ones(2)
