@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, TypeAlias
 
 from tensortrace.lineage.history import History
@@ -49,6 +50,18 @@ def group_collectives(ranks: Mapping[int, History]) -> dict[str, dict[int, Calls
             if op.role == "collective" and isinstance(number := op.kwargs.get("number"), int):
                 groups[str(op.kwargs.get("group"))][number][rank] = op
     return {group: dict(sorted(numbered.items())) for group, numbered in groups.items()}
+
+
+def in_step(numbered: Mapping[int, Calls]) -> dict[int, Calls]:
+    """A group's collectives, up to where its ranks began to record at different points.
+
+    From there on, one number is not one collective.
+    """
+
+    def is_one_call(entry: tuple[int, Calls]) -> bool:
+        return len({op.kwargs.get("start") for op in entry[1].values()}) == 1
+
+    return dict(takewhile(is_one_call, numbered.items()))
 
 
 def first_mismatch(groups: Mapping[str, Mapping[int, Calls]]) -> RankMismatch | None:

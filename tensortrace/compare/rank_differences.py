@@ -12,6 +12,7 @@ from tensortrace.compare.align_collectives import (
     agreed_tensors,
     first_mismatch,
     group_collectives,
+    in_step,
 )
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine.answer import build_finding
@@ -39,7 +40,8 @@ class Agreement:
 
 
 def compare_ranks(ranks: Mapping[int, History]) -> Agreement:
-    groups = group_collectives(ranks)
+    recorded = group_collectives(ranks)
+    groups = {group: in_step(numbered) for group, numbered in recorded.items()}
     mismatch = first_mismatch(groups)
     if mismatch and mismatch.aspect in ("dtype", "shape"):
         return Agreement(_finding(ranks, mismatch), ())
@@ -47,8 +49,11 @@ def compare_ranks(ranks: Mapping[int, History]) -> Agreement:
         return Agreement(None, tuple(_out_of_step(mismatch)))
     compared = sum(len(calls) > 1 for numbered in groups.values() for calls in numbered.values())
     summary = f"The ranks agree in dtype and shape at {counted(compared, 'collective')}."
-    stalls = [line for group, numbered in groups.items() for line in _unanswered(ranks, group, numbered)]
-    return Agreement(None, (summary if compared else "The files have no collective in common.", *stalls))
+    remarks: list[str] = []
+    for group, numbered in recorded.items():
+        rest = list(numbered.values())[len(groups[group]) :]
+        remarks += _started_apart(rest[0]) if rest else _unanswered(ranks, group, numbered)
+    return Agreement(None, (summary if compared else "The files have no collective in common.", *remarks))
 
 
 def ranks_text(ranks: Sequence[int]) -> str:
@@ -169,6 +174,13 @@ def _out_of_step(mismatch: RankMismatch) -> Iterator[str]:
         op = mismatch.calls[camp[0]]
         count = f" with {counted(len(agreed_tensors(op)), 'tensor')}" if mismatch.aspect == "count" else ""
         yield f"  {ranks_text(camp)}: {op.name}{count}{_at(op)}"
+
+
+def _started_apart(calls: Calls) -> Iterator[str]:
+    yield "The ranks had made different numbers of calls before they recorded, so the comparison ends at:"
+    for line in dict.fromkeys(map(_at, calls.values())):
+        yield f"  {ranks_text(sorted(rank for rank, op in calls.items() if _at(op) == line))}{line}"
+    yield "Start the trace at the same point on every rank, and before any send or recv."
 
 
 def _unanswered(ranks: Mapping[int, History], group: str, numbered: Mapping[int, Calls]) -> Iterator[str]:

@@ -79,5 +79,21 @@ def test_ranks_that_call_different_collectives_are_told_so(folder):
     assert odd.startswith("  rank 1: all_reduce_coalesced  scenarios.py:")
 
 
+@pytest.mark.parametrize(
+    ("scenario", "summary"),
+    [
+        ("late", "The files have no collective in common."),
+        ("resumed", "The ranks agree in dtype and shape at 1 collective."),
+    ],
+)
+def test_ranks_that_start_apart_are_not_compared_from_there_on(folder, scenario, summary):
+    agreement = compared(folder, scenario)
+    first, heading, most, late, _ = agreement.remarks
+    assert (agreement.finding, first) == (None, summary)
+    assert heading.startswith("The ranks had made different numbers of calls before they recorded")
+    assert most.startswith("  ranks 0, 2  scenarios.py:")
+    assert late.endswith("dist.all_reduce(torch.ones(5))")
+
+
 def test_long_lists_of_ranks_are_written_as_ranges():
     assert ranks_text([0, 2, 3, 4, 5, 8, 9]) == "ranks 0, 2-5, 8, 9"

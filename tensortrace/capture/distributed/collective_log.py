@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import wraps
 from itertools import count
 from types import FrameType
 from typing import Any
@@ -21,6 +22,8 @@ from tensortrace.support.patching import hide_frame
 
 # A trace that is stopped and started again goes on counting.
 _numbering: WeakKeyDictionary[Recorder, dict[str, count[int]]] = WeakKeyDictionary()
+_between_two: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+"""For each group: how much of the backend's count is known to be this rank's own sends and receives."""
 
 
 class CollectiveLog:
@@ -29,6 +32,7 @@ class CollectiveLog:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._numbers = _numbering.setdefault(recorder, defaultdict(lambda: count(1)))
+        self._used: set[str] = set()
         self.is_open = True
 
     def close(self) -> None:
@@ -43,6 +47,9 @@ class CollectiveLog:
         named: list[tuple[str, object]] = [("group", group_name)]
         if name not in ("send", "recv"):  # Only two members take part in those.
             named.append(("number", next(self._numbers[group_name])))
+            if group_name not in self._used and (calls := _backends_count(group)) is not None:
+                named.append(("start", calls - _between_two.get(group, 0)))
+            self._used.add(group_name)
         if uneven:
             named.append(("uneven", True))
         with recorder.paused():
@@ -68,11 +75,38 @@ class CollectiveLog:
         return noted
 
 
+def between_two(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For a method of a group that some backends count, though not every member makes the call."""
+
+    @uncompiled
+    @wraps(method)
+    def counted(group: Any, /, *args: Any, **kwargs: Any) -> Any:
+        before = None if torch.compiler.is_compiling() else _backends_count(group)
+        try:
+            result = method(group, *args, **kwargs)
+        except BaseException as error:
+            hide_frame(error)
+            raise
+        if before is not None:
+            _between_two[group] = _between_two.get(group, 0) + (_backends_count(group) or before) - before
+        return result
+
+    return counted
+
+
 def group_name_of(group: Any) -> str:
     try:
         return str(group.group_name)
     except RuntimeError:  # A group that was built by hand has none.
         return ""
+
+
+def _backends_count(group: Any) -> int | None:
+    """Of the calls that this rank has made in the group, recorded or not."""
+    try:
+        return int(group._get_sequence_number_for_group())
+    except (AttributeError, RuntimeError):  # Not every backend counts.
+        return None
 
 
 def _tensors_in(value: Any) -> list[Tensor]:

@@ -14,7 +14,7 @@ from typing import Any
 import torch.distributed as dist
 
 from tensortrace.capture.distributed import ddp
-from tensortrace.capture.distributed.collective_log import CollectiveLog
+from tensortrace.capture.distributed.collective_log import CollectiveLog, between_two
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.support.patching import Patches
 
@@ -66,9 +66,9 @@ def install(patches: Patches, recorder: Recorder) -> None:
     patches.on_undo(log.close)
     for method, name in (_IN_PLACE | _FROM_SECOND_TO_FIRST | _READ_ONLY).items():
         if original := vars(dist.ProcessGroup).get(method):
-            stand_in = log.before(
-                getattr(dist.ProcessGroup, method), partial(_note_method, log, method, name)
-            )
+            call = getattr(dist.ProcessGroup, method)
+            call = between_two(call) if name in ("send", "recv", "monitored_barrier") else call
+            stand_in = log.before(call, partial(_note_method, log, method, name))
             patches.set(dist.ProcessGroup, method, _OnPlainGroups(original, stand_in))
     patches.feature("Recording DistributedDataParallel's collectives", lambda: ddp.install(patches, log))
 

@@ -93,6 +93,20 @@ for scenario in (correct, first_rank_is_odd, transposed, tie, ddp, fsdp, out_of_
     with tensortrace.trace() as trace:
         scenario()
     trace.export(f"{scenario.__name__}.{rank}.ttrace.json")
+for name in ("late", "resumed"):  # Rank 1 misses one collective.
+    trace = tensortrace.trace()
+    if name == "resumed":
+        with trace:
+            dist.barrier()
+    if rank != 1:
+        trace.start()
+    dist.all_reduce(torch.ones(2))
+    if rank == 1:
+        trace.start()
+    dist.all_reduce(torch.ones(5))
+    dist.all_reduce(torch.ones(9))
+    trace.stop()
+    trace.export(f"{name}.{rank}.ttrace.json")
 assert attributes() == before
 dist.barrier()
 dist.destroy_process_group()
