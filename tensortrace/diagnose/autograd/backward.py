@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from tensortrace.diagnose.dtype.detect import diagnose_mixed
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
-from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import HALVES, is_float
@@ -19,8 +20,12 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import (
     Op,
 )
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.endings import returns_of
+from tensortrace.syntax.files import NoEdit
 
 _MOST_SEARCHED = 3_000
+_GRADIENT_METHODS = ("backward", "vjp")
 _INVALID = re.compile(r"Function (\w+?)Backward\d* returned an invalid gradient[^\n-]*- (.*)")
 # Autograd casts the gradients of these back itself, so mixed dtypes never fail in them.
 _PROMOTE_BOTH_WAYS = families.ARITHMETIC | families.COMPARISONS | families.CASTS | families.JOINS | {"where"}
@@ -110,12 +115,28 @@ def diagnose_gradient(context: Context) -> Finding | None:
         return None
     kind: Kind = "shape" if "shape" in problem else "device" if "device" in problem else "dtype"
     side = Side(context.trail(op.outputs[0], "dtype"), kind)
-    fact = candidate_at(side.trail, op, f"The gradient belongs to this forward pass{naming.within(op)}")
+    fact = _returned(context, side, op, f"{function}.backward")
     best = explain(context, side, "gradient", fact.noting(f"Autograd {problem}."))
+    best = doubted(best) if best.rivals else best
     rows = [row(Context(context.history, op), tensor) for tensor in op.inputs[:3]]
     return build_finding(
         context, kind, f"{function}.backward returned a gradient of the wrong {kind}", rows, best
     )
+
+
+def _returned(context: Context, side: Side, forward: Op, name: str) -> Candidate:
+    """Nothing in a ``backward`` is recorded, so its lines are read from the class of the ``forward``."""
+    returns: list[Code] = []
+    with suppress(NoEdit):
+        owner = context.program.statement(forward.site.location).scope.parent
+        methods = (each for each in owner.inside(ast.FunctionDef) if each.parent == owner)
+        returns = [
+            line for each in methods if each.node.name in _GRADIENT_METHODS for line in returns_of(each)
+        ]
+    text, trail = f"{name} {'can have ' if returns[1:] else ''}returned it here", replace(side.trail, hops=())
+    accounts = [Candidate(trail, text, None, each.location) for each in returns]
+    best, *others = accounts or [Candidate(trail, f"The source of {name} was not found.")]
+    return best.or_else(*others).showing("The gradient belongs to this forward pass", forward)
 
 
 @cause("shape/custom-gradient", Level.CERTAIN, "gradient", refines=True)
@@ -127,6 +148,4 @@ def custom_gradient(context: Context, side: Side, best: Candidate) -> Candidate 
 
     Return one gradient for each input, with that input's shape, dtype and device.
     """
-    return best.fixed_by(
-        f"make the backward of this function return, for each input, a gradient with its {side.wanted}."
-    )
+    return best.fixed_by(f"return, for each input of forward, a gradient with its {side.wanted}.")

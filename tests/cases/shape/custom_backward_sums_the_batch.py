@@ -8,7 +8,7 @@ import torch
 class Halve(torch.autograd.Function):
     @staticmethod
     def forward(context, x):
-        return x / 2  # <- origin
+        return x / 2
 
     @staticmethod
     def backward(context, gradient):
