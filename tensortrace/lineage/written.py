@@ -45,6 +45,8 @@ def parsed_expression(expression: str) -> ast.AST | None:
 
 
 def _written_pairs(op: Op, node: ast.AST) -> list[tuple[Argument, ast.expr]]:
+    if op.name == "check":  # Its tensors are only mentioned in the test, as in ``x.shape[1] == 3``.
+        return []
     if isinstance(node, ast.Call):
         return _call_pairs(op, node)
     if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Subscript):
@@ -61,7 +63,7 @@ def _written_pairs(op: Op, node: ast.AST) -> list[tuple[Argument, ast.expr]]:
 
 def _call_pairs(op: Op, node: ast.Call) -> list[tuple[Argument, ast.expr]]:
     call, written = call_of(op), list(node.args)
-    if len(op.site.via) > 2 or op.name in ("array", "check", "load_state_dict"):
+    if len(op.site.via) > 2 or op.name in ("array", "load_state_dict"):
         return []
     if isinstance(node.func, ast.Name) and hasattr(builtins, node.func.id) and node.func.id != call.name:
         return []  # Such as the additions of sum(tensors).

@@ -1,5 +1,7 @@
 import asyncio
+import runpy
 
+import pytest
 import torch
 from torch import nn
 
@@ -67,3 +69,18 @@ def test_error_in_a_task_group_is_explained(failing):
     with failing(ExceptionGroup) as recording:
         asyncio.run(main())
     assert recording.findings[0].origin.source == "precise = torch.ones(2).double()"
+
+
+@pytest.mark.parametrize("test", ["x.shape[1] == 3", "x.size(-1) == 3", "x.shape[1] == width"])
+def test_an_assert_on_a_size_names_the_tensor_and_the_size_that_it_tests(failing, tmp_path, test):
+    program = tmp_path / "program.py"
+    program.write_text(
+        f"import torch\nx, width = torch.ones(1, 2), 3\nassert {test}, f'a shape of {{x.shape}}'"
+    )
+    with failing(AssertionError) as recording:
+        runpy.run_path(str(program))
+    (finding,) = recording.findings
+    wanted = "size 3" if "3" in test else "another size"
+    assert finding.title == f"this line needs {wanted}, and x has 2 in dimension 1"
+    assert "].T" not in finding.text
+    assert "this this" not in finding.text

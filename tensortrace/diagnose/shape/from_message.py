@@ -19,6 +19,7 @@ from tensortrace.support.words import counted
 
 _SHAPE = re.compile(r"[(\[]((?:\d+, ?)+\d*|\d+)[)\]]")
 _AXIS_READ = re.compile(r"\.(?:shape\[|size\()(-?\d+)[])]")
+_SIZE_TEST = re.compile(rf"[\w.]+{_AXIS_READ.pattern} *[=!]= *(\d+)")
 _ABOUT_NDIM = re.compile(
     r"dimension out of range|values to unpack|\b\d-?D\b|\d-dimensional|number of dimensions"
     r"|spatial dimensions|too many indices|tuple index out of range|<= \d dimensions|has no dimensions"
@@ -45,6 +46,7 @@ def clash_in_message(context: Context) -> Clash | None:
         return _wrong_ndim(tensors, f"{message} {test}")
     return (
         _named_dimension(message, tensors)
+        or _size_in_test(tensors, test)
         or _two_shapes(message, tensors)
         or _two_tensors(tensors, test)
         or _two_numbers(context, tensors, test)
@@ -143,10 +145,23 @@ def _two_tensors(tensors: list[Version], test: str) -> Clash | None:
     )
 
 
+def _size_in_test(tensors: list[Version], test: str) -> Clash | None:
+    """``x.shape[1] == 3`` says what is wanted, whatever other numbers the message prints."""
+    found = _SIZE_TEST.fullmatch(test)
+    if not found or len(tensors) != 1 or not -len(tensors[0].shape) <= int(found[1]) < len(tensors[0].shape):
+        return None
+    axis, wanted = axis_of(tensors[0], int(found[1])), int(found[2])
+    return Clash(axis, None, wanted, f"size {wanted}") if axis.value != wanted else None
+
+
 def _two_numbers(context: Context, tensors: list[Version], test: str) -> Clash | None:
     text = re.sub(r"(dim(ension)?|argument|size\(|#|entry|number) ?-?\d\b", "", context.failure.message)
     numbers = list(dict.fromkeys(map(int, re.findall(r"(?<![\w.])\d+(?![\w])|(?<=x)\d+|\d+(?=x)", text))))
     asked = _AXIS_READ.search(test)
+    if asked:  # The tensor's other sizes, in a shape that the message prints, are not what is wanted.
+        own = [str(kind(tensors[0].shape)) for kind in (list, tuple)]
+        rest = re.sub("|".join(map(re.escape, own)), "", text)
+        numbers = [n for n in numbers if re.search(rf"(?<!\d){n}(?!\d)", rest)]
     axes = [Trait(t, n) for t in tensors for n in reversed(range(len(t.shape))) if t.shape[n] in numbers]
     if asked and -len(tensors[0].shape) <= int(asked[1]) < len(tensors[0].shape):
         axes = [axis_of(tensors[0], int(asked[1]))]

@@ -28,7 +28,8 @@ _TRUSTING = families.LAYERS | families.POINTWISE_LOSSES | families.CLASS_LOSSES 
 def failing_line(context: Context, trail: Trail) -> Candidate:
     op, name = context.op, naming.place_name(context.op)
     is_loss = bool(context.call.in_role(Role.TARGET, Role.CLASSES))
-    has_settings = not (op.site.via or is_loss) and len(op.args) + len(op.kwargs) > len(op.inputs)
+    is_call = op.name != "check"
+    has_settings = is_call and not (op.site.via or is_loss) and len(op.args) + len(op.kwargs) > len(op.inputs)
     text = (
         f"The arguments of this {name} may be wrong"
         if has_settings
