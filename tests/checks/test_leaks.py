@@ -423,3 +423,8 @@ def test_causal_models_pass(name):
 def test_a_bidirectional_layer_is_not_causal():
     model = nn.Sequential(nn.Embedding(9, 6), nn.GRU(6, 6, batch_first=True, bidirectional=True))
     assert "GRU" in only_finding(model, torch.randint(9, (2, 7)), causal=True).cause
+
+
+def test_the_row_of_a_leak_says_whose_input_it_is():
+    finding = only_finding(Net(lambda net, x: (x * 2).log_softmax(dim=0)), torch.randn(8, 6))
+    assert [operand.name for operand in finding.operands] == ["the input of log_softmax"]

@@ -210,7 +210,7 @@ def _finding(batch: Batch, leak: Leak, way: list[Step], spread: Spread[Reach]) -
         "batch-leak",
         f"a sample's output from {subject.name} depends on the other samples in its batch",
         cause=cause,
-        operands=wording.operand_rows(source, dim),
+        operands=wording.operand_rows(source, way[0] if way else None, dim),
         notes=(f"A change of {changed} by {leak.gap:.2g}.",),
     )
 

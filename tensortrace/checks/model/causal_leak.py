@@ -133,7 +133,7 @@ class _Experiment:
     def _finding(self, leak: Leak, way: list[Step], spread: Spread[Reach]) -> Finding:
         subject, cut = self.subject, int(leak.trial.touched.int().argmax())
         cause, others = "The operation that looks ahead was not seen.", []
-        source, dim = None, self.axis.dim
+        first, source, dim = None, None, self.axis.dim
         if way:
             first = way[0]
             source = spread.source_of(first, Reach.NOWHERE)
@@ -165,7 +165,7 @@ class _Experiment:
             "causal-leak",
             f"an output of {subject.name} depends on later positions, so it is not causal",
             cause=cause,
-            operands=wording.operand_rows(source, dim),
+            operands=wording.operand_rows(source, first, dim),
             notes=(note,),
             others=tuple(others),
         )

@@ -50,15 +50,16 @@ def clue(subject: Subject, step: Step, text: str) -> Clue:
     return Clue(text, line(subject, step), f"op{step.version.op}" if step.version else None)
 
 
-def operand_rows(source: Step | None, dim: int) -> tuple[Operand, ...]:
+def operand_rows(source: Step | None, reader: Step | None, dim: int) -> tuple[Operand, ...]:
     """The tensor that a leaking step is given, with the axis marked."""
-    if source is None or source.version is None:
+    if source is None or source.version is None or reader is None:
         return ()
     op = maker_of(source.version)
     name = (
         source.name if source.follows_input and not source.parents else op and tensor_name(source.version, op)
     )
-    return (Operand(name or "its input", source.version.meta, source.version.node, dimension=dim),)
+    name = name or f"the input of {family(reader.name)}"
+    return (Operand(name, source.version.meta, source.version.node, dimension=dim),)
 
 
 def finding_along(
