@@ -91,7 +91,7 @@ class ValueEvidence:
     is_constant: bool = False
     """Whether the operation that made the first tensor was given the value as an argument."""
     suspects: tuple[int, ...] = ()
-    """For a NaN: the operations that can have made it."""
+    """The operations that can have made a NaN, or have written another value through another view."""
     tokenizer: Tokenizer | None = None
     lone_sample: Spread | None = None
     """The values of the sample in ``row``, if no other sample of its batch is beyond the limit."""
@@ -137,6 +137,8 @@ class Uncollatable:
     row: int
     is_in_all: bool
     location: Location | None = None
+    others: tuple[Location, ...] = ()
+    """The lines that can have run in place of that one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,8 +50,8 @@ def find(scene: Scene, sources: list[SampleOrigin], failing_key: str) -> Uncolla
         return None
     row, key, kind = found[0]
     is_in_all = sum(entry[1:] == (key, kind) for entry in found) == len(samples)
-    line = _line_of(scene, sources[row], key, kind, is_in_all) if len(sources) == len(samples) else None
-    return Uncollatable(key, kind, row, is_in_all, line)
+    lines = _lines_of(scene, sources[row], key, kind, is_in_all) if len(sources) == len(samples) else ()
+    return Uncollatable(key, kind, row, is_in_all, next(iter(lines), None), lines[1:])
 
 
 def _entries(value: Any, key: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -81,14 +81,16 @@ def _kind_of(value: Any, message: str) -> str:
     return "PIL Image" if kind.__module__.startswith("PIL.") else kind.__name__
 
 
-def _line_of(scene: Scene, source: SampleOrigin, key: str, kind: str, is_in_all: bool) -> Location | None:
-    """The line of the dataset's own method, or for a library's dataset the line that built it."""
+def _lines_of(
+    scene: Scene, source: SampleOrigin, key: str, kind: str, is_in_all: bool
+) -> tuple[Location, ...]:
+    """The lines of the dataset's own method, or for a library's dataset the line that built it."""
     name = type(source.maker).__name__
     if kind == "None" and not key and (line := _returns_none(scene, name)):
-        return line
+        return (line,)
     site = site_of_key(source.maker, key, False, scene.recorder.user_packages, is_rare=not is_in_all)
     built = None if site else source_search.only_call(scene, lambda call: call.called == name)
-    return site.location if site else built.location if built else None
+    return site.lines if site else (built.location,) if built else ()
 
 
 def _returns_none(scene: Scene, dataset: str) -> Location | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from tensortrace.diagnose.engine.batches import OTHER_LINE, collate_on
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.fixes import edits_of, fix_of, judged_as_choices
@@ -102,6 +103,8 @@ def _none_odd(finding: Finding) -> Finding:
 def _stated(context: Context, heading: Finding, lead: Lead, other: Candidate | None = None) -> Finding:
     best = lead.account
     rulings = judged_as_choices(context, best) if lead.rulings is None else lead.rulings
+    if rivals := _other_sample_lines(context, best):
+        return with_suspects(context, heading, [Lead(best, rulings), *map(Lead, rivals)], [best])
     best = replace(best, clues=tuple(clue for clue in best.clues if clue.location != context.location))
     best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
     return replace(
@@ -117,6 +120,20 @@ def _stated(context: Context, heading: Finding, lead: Lead, other: Candidate | N
         path=path_of(best.trail, context.op),
         edits=edits_of(rulings),
     )
+
+
+def _other_sample_lines(context: Context, best: Candidate) -> list[Candidate]:
+    """A line that was read from a dataset's source is a guess, if another could have run in its place."""
+    if best.location is None or (best.op and best.op.site.location == best.location):
+        return []
+    collate, batch = collate_on(best.trail), context.failure.batch or context.op.batch
+    own = collate.batch.column(collate.key) if collate and collate.batch else None
+    columns = [own] if own else batch.columns if batch else ()
+    guesses = [column.site.lines for column in columns if column.site]
+    if (pipeline := context.failure.pipeline) and (entry := pipeline.uncollatable) and entry.location:
+        guesses = [(entry.location, *entry.others)]
+    lines = max((lines for lines in guesses if best.location in lines), key=len, default=())
+    return [Candidate(best.trail, OTHER_LINE, None, line) for line in lines if line != best.location]
 
 
 def _with_other_side(context: Context, best: Candidate, other: Candidate) -> Candidate:

@@ -13,6 +13,7 @@ from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.records import Batch, Column, Location, Meta, Op, Sample
 
 By = Literal["device", "dtype", "shape"]
+OTHER_LINE = "The sample may instead have come from this line"
 _MOST_LISTED = 4
 _USUAL_SHARE = 0.7
 _PLACES = ((2,), (4,), (5,))
@@ -61,13 +62,20 @@ class SampleValue:
         return f"sample{number}{self.column.key}"
 
     @property
+    def lines(self) -> tuple[Location, ...]:
+        """Those of the dataset that can have made it, likeliest first."""
+        lines = self.column.site.lines if self.column.site else ()
+        # For a batch whose samples are all alike, the first line is that of the usual sample.
+        is_odd_batch = lines[1:] and self.is_rare and len({each.meta for each in self.column.samples}) == 1
+        return (*lines[1:], lines[0]) if is_odd_batch else lines
+
+    @property
     def location(self) -> Location | None:
-        return self.column.site.location if self.column.site else None
+        return next(iter(self.lines), None)
 
     @property
     def other_lines(self) -> tuple[Clue, ...]:
-        lines = self.column.site.callers if self.column.site else ()
-        return tuple(Clue("The sample may instead have come from this line", line) for line in lines)
+        return tuple(Clue(OTHER_LINE, line) for line in self.lines[1:])
 
     def sentence(self) -> str:
         value = getattr(self.sample.meta, self.by)

@@ -289,7 +289,15 @@ _pipeline = record(
     files=_mapping(COUNT, TEXT),
     key=TEXT,
     uncollatable=optional(
-        record(Uncollatable, key=TEXT, type=TEXT, row=COUNT, is_in_all=FLAG, location=optional(LOCATION))
+        record(
+            Uncollatable,
+            key=TEXT,
+            type=TEXT,
+            row=COUNT,
+            is_in_all=FLAG,
+            location=optional(LOCATION),
+            others=many(LOCATION),
+        )
     ),
 )
 _link = record(

@@ -222,6 +222,8 @@ class Follower:
         way = (*way, replace(link, item=path_text(path), callee=batch.dataset, callee_sort="loader"))
         site = loaded.site_of_entry(batch, path_text(path), run.names, self._packages)
         yield (*way, Link("sampled", site.location, site.expression)) if site and site.location else way
+        for line in site.callers if site else ():
+            yield (*way, Link("sampled", line))
 
     def _argument(self, parameter: Code, run: Run, path: Path, way: Way) -> Iterator[Way]:
         function, name = parameter.scope, parameter.node.arg

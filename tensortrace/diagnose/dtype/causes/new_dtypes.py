@@ -78,7 +78,8 @@ def sample_value(context: Context, side: Side, entry: SampleValue) -> Candidate:
     what = "a NumPy array" if kind == "ndarray" else what
     effect = f"is {dtype}" if kind == "Tensor" else f"is {what}, which collate turns into {dtype}"
     text = f"{dtype} entered because {entry.key or 'a sample'} of {entry.sample.dataset} {effect}"
-    written = site.expression if site and naming.shortened(site.expression) == site.expression else ""
+    written = site.expression if site and site.location == entry.location else ""
+    written = written if naming.shortened(written) == written else ""
     fix = (
         f"give the sample torch.as_tensor({written if written and ',' not in written else '...'}, "
         f"dtype=torch.{side.wanted})."
