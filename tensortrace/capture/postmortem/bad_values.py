@@ -21,7 +21,8 @@ from tensortrace.capture.recorder.value_ranges import Offence, offence_between, 
 from tensortrace.lineage.errors import ErrorKind, kind_said
 from tensortrace.lineage.evidence import Limit, Spread, Tokenizer, ValueEvidence
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.records import Op, Version, versions_in
+from tensortrace.lineage.shared_memory import Write
 from tensortrace.lineage.store.packing import VALUES
 from tensortrace.lineage.value_limits import FILLING, KEEP_ORDER, limits_of, shows_every_class, value_sources
 
@@ -29,6 +30,7 @@ _LONGEST_PATH = 200
 _LARGEST_BATCH = 256
 _MOST_RECENT = 20_000
 _SMALLEST_POSITIVE = 1e-300
+_COPYING = FILLING | {"copy", "zero"}
 
 
 def gather(scene: Scene, refused: tuple[Limit, Offence] | None) -> ValueEvidence | None:
@@ -120,6 +122,12 @@ def _followed(scene: Scene, found: ValueEvidence, place: float | None) -> ValueE
             lone = None if row is None else _lone_sample(scene, path, len(op.batch.indices), limit)
             found = replace(found, row=row, is_whole=False, lone_sample=lone)
             found = _with_dataset(scene, found, op) if may_widen else found
+        writes = _writes_aside(scene, path, found)
+        if writes and _is_the_writer(scene, writes[0], found):
+            path.append(writes[0].result)
+            place, may_widen = None, False
+            continue
+        found = replace(found, suspects=(*found.suspects, *(write.op.id for write in writes)))
         if _was_given(scene, op, found.spread.value):
             return replace(found, path=tuple(path), is_constant=True)
         if (source := _source(scene, op, path[-1].output, found)) is None:
@@ -132,6 +140,31 @@ def _followed(scene: Scene, found: ValueEvidence, place: float | None) -> ValueE
         place, may_widen = place if is_in_order else None, may_widen and not _takes_a_column(op)
         path.append(source)
     return replace(found, path=tuple(path))
+
+
+def _writes_aside(scene: Scene, path: list[Version], found: ValueEvidence) -> list[Write]:
+    """The writes through other views that can have put the value into the oldest tensor on the path."""
+    reader = path[-2].op if path[1:] else found.op
+    writes = scene.memory.writes(path[-1], before=reader) if reader > path[-1].op else []
+    return [write for write in writes if _brings_it(scene, write.op, found) is not False]
+
+
+def _brings_it(scene: Scene, write: Op, found: ValueEvidence) -> bool | None:
+    """Whether what it was given to write holds the value. None if that is gone, or it computes."""
+    if _was_given(scene, write, found.spread.value):
+        return True
+    if families.family(write.name) not in _COPYING:
+        return None
+    given = list(versions_in(write.args[1:] if write.name in ("copy_", "fill_") else write.args[2:][-1:]))
+    if not given:  # A list or an array is not recorded, and a number is.
+        return None if getattr(write.args[-1], "shape", None) is not None else False
+    if read_values.after_failure(scene.tensor(given[0])) is None:
+        return None
+    return offence_in(scene.tensor(given[0]), found.limit) is not None
+
+
+def _is_the_writer(scene: Scene, write: Write, found: ValueEvidence) -> bool:
+    return write.reach == "all" or (write.reach == "some" and bool(_brings_it(scene, write.op, found)))
 
 
 def _lone_sample(scene: Scene, path: list[Version], count: int, limit: Limit) -> Spread | None:
@@ -172,6 +205,12 @@ def _was_given(scene: Scene, op: Op, value: str) -> bool:
 
 def _source(scene: Scene, op: Op, output: int, found: ValueEvidence) -> Version | None:
     sources = value_sources(op, output)
+    if output and isinstance(base := op.kwargs.get("base"), Version):
+        # The write went through a view, and the value may lie in the rest of the base.
+        view = scene.tensor(op.outputs[0])
+        is_clean = read_values.after_failure(view) is not None and not offence_in(view, found.limit)
+        if is_clean or _brings_it(scene, op, found) is False:
+            return base
     living = {source: read_values.after_failure(scene.tensor(source)) for source in sources}
     unread = [source for source in sources if living[source] is None]
     offences = {source: offence_in(living[source], found.limit) for source in sources}

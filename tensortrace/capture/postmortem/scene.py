@@ -17,6 +17,7 @@ from tensortrace.capture.source.running_code import code_at, file_for
 from tensortrace.capture.source.user_code import is_user_code
 from tensortrace.lineage.errors import complaint_in
 from tensortrace.lineage.records import Location, Version
+from tensortrace.lineage.shared_memory import SharedMemory
 from tensortrace.lineage.store.packing import SITE, pack_version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import File
@@ -42,6 +43,7 @@ class Scene:
         self.complaint = complaint_in(str(error))
         self.ops = recorder.operations()
         self.op = self.ops[op_id]
+        self.memory = SharedMemory(self.ops)
 
     def tensor(self, version: Version) -> Tensor | None:
         """The tensor, if it is alive and has not been written to since."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from tensortrace.capture.watchers.past_values import PastValues
 from tensortrace.lineage.observations import Observation, What
 from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.shared_memory import Reach, Write, is_given_nan
 from tensortrace.support import own_warnings
 
 _MOST_SEARCHED = 3_000
@@ -32,30 +34,40 @@ def searching(recorder: Recorder) -> Iterator[NonfiniteSearch]:
 class NonfiniteSearch:
     def __init__(self, recorder: Recorder) -> None:
         self._ops, self._values = recorder.operations(), PastValues(recorder)
+        self._read_at: dict[Version, int] = {}
+        """The operation by which the search came to each tensor."""
+        self._aside: dict[int, Reach] = {}
+        """The writes that it has met on other views."""
 
     def origin_of(self, start: Version, kind: str) -> list[Observation]:
         """The tensors on the way that are known to be bad, newest first, and what is known of the oldest."""
         seen, tensor = list[Observation](), start
         while True:
             seen.append(Observation(What.HOLDS, tensor, kind))
-            op = self._ops.get(tensor.op)
+            writes, makers = self._writes(tensor), self._makers(tensor)
+            op = makers[-1] if makers else None
             if op is None or op.role == "gap" or len(seen) > _MOST_SEARCHED:
                 return seen
+            if writes and (_is_update(writes[0].op) or self._is_weight(tensor, writes[0].op)):
+                return [*seen, Observation(What.WEIGHT, writes[0].result, kind)]
             if self._is_weight(tensor, op) or op.name == "grad":
                 return [*seen, Observation(What.GRADIENT if op.name == "grad" else What.WEIGHT, tensor, kind)]
             if op.role == "collate":
                 seen += self._sample(tensor, op)
-            behind, bad = self._back_to_known(op)
+            behind, bad = self._back_to_known(makers)
             older = next((each for each in bad if self._kind(each) == "nan"), None)
             if older is None and not (kind == "nan" and domains.is_softmax(op) and self._has_masked_row(op)):
                 older = next((each for each in bad if kind == "inf" or not self._is_constant(each)), None)
+            if older is None and writes:
+                return [*seen, *self._beginning_among(behind, bad)]
             if older is None:
                 return [*seen, *self._beginning(tensor, behind, bad)]
             tensor, kind = older, self._kind(older) or kind
 
     def steep_points(self, loss: Version) -> list[Observation]:
         """The operations behind a finite loss that have, or may have, no finite derivative."""
-        found, ops = list[Observation](), self._walk(self._ops.get(loss.op), self._carries_gradient)
+        self._read_at.clear()
+        found, ops = list[Observation](), self._walk(self._makers(loss), self._carries_gradient)
         for op in ops:
             test = _STEEP.get(families.family(op.name)) if domains.can_be_steep(op) else None
             operands = [self._values.get(tensor) for tensor in (*op.inputs, *op.outputs[:1])] if test else []
@@ -71,7 +83,24 @@ class NonfiniteSearch:
         return found[:_MOST_SUSPECTS]
 
     def _kind(self, tensor: Version) -> str | None:
-        return self._values.kind(tensor)
+        kind = self._values.kind(tensor)
+        is_changed = "float" in tensor.meta.dtype and not self._values.is_as_read(
+            tensor, self._reader(tensor)
+        )
+        return None if is_changed else kind
+
+    def _reader(self, tensor: Version) -> float:
+        return self._read_at.get(tensor, math.inf)
+
+    def _writes(self, tensor: Version) -> list[Write]:
+        return self._values.memory.writes(tensor, before=self._reader(tensor))
+
+    def _makers(self, tensor: Version) -> list[Op]:
+        """What gave a tensor its values: the writes through other views, and its own operation."""
+        writes = self._writes(tensor)
+        self._aside |= {write.op.id: write.reach for write in writes}
+        own = None if writes and writes[-1].reach == "all" else self._ops.get(tensor.op)
+        return [*(write.op for write in writes), *([own] if own else [])]
 
     def _is_weight(self, tensor: Version, op: Op) -> bool:
         living = self._values.living.get(tensor[:2])
@@ -82,19 +111,19 @@ class NonfiniteSearch:
         living = self._values.living.get(tensor[:2])
         return op.name not in ("detach", "data") and (living is None or living.grad_fn is not None)
 
-    def _walk(self, last: Op | None, goes_on: Callable[[Version, Op], bool]) -> list[Op]:
-        ops, met = [last] if last else [], set[Version]()
+    def _walk(self, last: list[Op], goes_on: Callable[[Version, Op], bool]) -> list[Op]:
+        ops, met = list(last), set[Version]()
         for op in ops:
             for tensor in domains.values_read_by(op) if len(ops) < _MOST_SEARCHED else ():
-                maker = None if tensor in met else self._ops.get(tensor.op)
-                met.add(tensor)
-                if maker and goes_on(tensor, maker) and not _is_update(maker):
-                    ops.append(maker)
+                if tensor not in met:
+                    met.add(tensor)
+                    self._read_at[tensor] = op.id
+                    ops += [op for op in self._makers(tensor) if goes_on(tensor, op) and not _is_update(op)]
         return ops
 
-    def _back_to_known(self, op: Op) -> tuple[list[Op], list[Version]]:
+    def _back_to_known(self, makers: list[Op]) -> tuple[list[Op], list[Version]]:
         """The operations back to tensors whose values are known, and the bad ones among those tensors."""
-        behind = self._walk(op, lambda tensor, _: self._kind(tensor) is None)
+        behind = self._walk(makers, lambda tensor, _: self._kind(tensor) is None)
         given = dict.fromkeys(tensor for each in behind for tensor in domains.values_read_by(each))
         return behind, [tensor for tensor in given if self._kind(tensor)]
 
@@ -124,18 +153,29 @@ class NonfiniteSearch:
             return [Observation(What.DATA, tensor), *self._position(tensor)]
         if is_whole or self._is_proved(op):
             return [Observation(What.MADE, tensor), *self._zero_divisor(op), *seen]
-        if written := next(filter(self._writes_nan, behind), None):
-            return [Observation(What.DATA, written.outputs[0])]
+        return self._beginning_among(behind, masks if is_masked else [])
+
+    def _beginning_among(self, behind: list[Op], masks: list[Version]) -> list[Observation]:
+        seen = [Observation(What.MASK, mask) for mask in masks[:1]]
+        writing = list(filter(self._writes_nan, behind))
         suspects = [
             each for each in behind if domains.can_make_nonfinite(each) and not self._is_cleared(each)
         ]
+        sure = (each for each in writing if self._aside.get(each.id) != "unknown" or not suspects)
+        if written := next(sure, None):
+            return [Observation(What.DATA, written.outputs[0])]
+        suspects = [*writing, *filter(self._writes_inf, behind), *suspects]
         if proved := next(filter(self._is_proved, suspects), None):
             return [Observation(What.MADE, proved.outputs[0]), *self._zero_divisor(proved), *seen]
         return [*(Observation(What.SUSPECT, each.outputs[0]) for each in suspects[:_MOST_SUSPECTS]), *seen]
 
     def _writes_nan(self, op: Op) -> bool:
+        return is_given_nan(self._ops.records[op.id])
+
+    def _writes_inf(self, op: Op) -> bool:
+        """Through another view. A mask's inf is not written so."""
         record = self._ops.records[op.id]
-        return type(record) is tuple and any(type(value) is float and value != value for value in record)
+        return op.id in self._aside and any(type(value) is float and math.isinf(value) for value in record)  # type: ignore[union-attr]
 
     def _is_proved(self, op: Op) -> bool:
         return domains.has_too_few_values(op) or bool(self._zero_divisor(op))

@@ -15,6 +15,7 @@ from torch import Tensor
 from tensortrace.capture.recorder import metadata, read_values
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.shared_memory import SharedMemory
 from tensortrace.lineage.store.packing import (
     DETAILS,
     KEYWORDS,
@@ -59,6 +60,7 @@ class PastValues:
     def __init__(self, recorder: Recorder) -> None:
         self._records = recorder.store.records
         self.living = {version[:2]: tensor for tensor, version in recorder.tensors.living()}
+        self.memory = SharedMemory(recorder.operations())
         self._known: dict[Packed, Tensor | None] = {}
         self._kinds: dict[Packed, str | None] = {}
         self._elements = 0
@@ -72,6 +74,12 @@ class PastValues:
             self._kinds[version[:2]] = None if value is None else read_values.nonfinite_kind(value)
         return self._kinds[version[:2]]
 
+    def is_as_read(self, version: Packed, reader: float) -> bool:
+        """Whether the values to be had are those that an operation read. Other views may have written."""
+        if version[:2] in self.living:
+            return not self.memory.writes(version, after=reader)
+        return not self.memory.writes(version, before=reader)
+
     def get(self, wanted: Packed) -> Tensor | None:
         stack = [wanted]
         while stack:
@@ -81,7 +89,12 @@ class PastValues:
                 stack.pop()
             elif (tensor := self.living.get(key)) is not None:
                 self._known[key] = _readable(tensor)
-            elif type(record) is not tuple or record[DETAILS] or not self._may_repeat(record[NAME], version):
+            elif (
+                type(record) is not tuple
+                or record[DETAILS]
+                or not self._may_repeat(record[NAME], version)
+                or not all(self.is_as_read(given, version[0]) for given in inputs_of(record))
+            ):
                 self._known[key] = None
             elif missing := [given for given in inputs_of(record) if given[:2] not in self._known]:
                 stack.append(missing[0])

@@ -29,10 +29,7 @@ _MOST_SEARCHED = 50_000
 _MOST_VIEWS = 2_000
 _SHAPE = re.compile(r"operation: \[\S+ \[([\d, ]*)\]\]")
 # `data` is not among them: a write through it leaves the version as it is.
-_MAY_SHARE = (families.RESHAPES | families.TRANSPOSES | families.SPLITS) | families.names(
-    "getitem detach squeeze unsqueeze expand expand_as narrow select unbind diagonal unfold real imag "
-    "as_strided contiguous collate"
-)
+_MAY_SHARE = families.VIEWS | {"collate"}
 _ACTIVATIONS = families.names("relu leaky_relu relu6 hardtanh elu selu silu gelu tanh sigmoid softmax")
 _SAME_RESULT = Argued("The result has the same values, in a tensor of its own.")
 

@@ -46,6 +46,7 @@ def diagnose_value(context: Context) -> Finding | None:
     if found.spread.value == "nan":
         return diagnose_nan(context, side, place)
     best = explain(context, side, f"value of {limit.use}", _facts(context, side))
+    best = _with_writes(context, side, best)
     rows = [row(context, limit.tensor, odd=best.op is None or best.op is side.trail.origin)]
     rows += [row(context, limit.table, not rows[0].odd, limit.axis)] if limit.table else []
     line = entry_line(context, side)
@@ -65,6 +66,16 @@ def diagnose_value(context: Context) -> Finding | None:
     )
     rows = rows if best.code else [replace(each, odd=False) for each in rows]
     return build_finding(context, "value", title, rows, best.noting(sample_note(side)))
+
+
+def _with_writes(context: Context, side: BadValue, best: Candidate) -> Candidate:
+    """The line that made the tensor is not proved, if another view has written to it since."""
+    writes = {op.site.location: op for op in map(context.ops.get, side.found.suspects) if op}
+    writes.pop(best.location, None)
+    if not writes or best.location != entry_line(context, side):
+        return best
+    text = f"This write through another view can have put the {side.found.spread.value} there"
+    return doubted(best, *(Candidate(side.trail, text, op, line) for line, op in writes.items()))
 
 
 def _trail(context: Context, found: ValueEvidence) -> Trail:

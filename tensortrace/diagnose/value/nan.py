@@ -15,7 +15,7 @@ from tensortrace.diagnose.value import nan_in_training  # noqa: F401  It registe
 from tensortrace.diagnose.value.bad_value import BadValue
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding
-from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators import domains, families
 from tensortrace.lineage.records import Op
 
 _WHEN = {
@@ -27,6 +27,7 @@ _WHEN = {
     "std": "std of a single value",
     "var": "var of a single value",
     "exp": "exp overflowing to inf",
+    **dict.fromkeys(domains.FILLS, "a NaN that this line writes"),
 }
 
 

@@ -37,6 +37,11 @@ RECURRENT = _members(Family.RECURRENT)
 POINTWISE_LOSSES = _members(Family.POINTWISE_LOSS)
 SAME_SHAPE_LOSSES = _members(Family.SAME_SHAPE_LOSS)
 CLASS_LOSSES = _members(Family.CLASS_LOSS)
+VIEWS = (RESHAPES | TRANSPOSES | SPLITS) | names(
+    "getitem detach squeeze unsqueeze expand expand_as narrow select unbind diagonal unfold real imag "
+    "as_strided contiguous"
+)
+"""Their results may use the first operand's memory."""
 REPLACEMENTS = names("set_data set_ swap_tensors")
 """Operators after which the first tensor is, in all but identity, the second."""
 BACKWARD = names("backward autograd.grad")
