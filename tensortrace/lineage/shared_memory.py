@@ -38,8 +38,8 @@ _PARTIAL = families.names(
     "index_put index_reduce put fill_diagonal"
 )
 
-Reach = Literal["none", "some", "all", "unknown"]
-"""How many of a tensor's elements a write changed."""
+Reach = Literal["none", "some", "all", "unknown", "unread"]
+"""How many of a tensor's elements a write changed. An ``unread`` one stands for too many older ones."""
 
 
 class Write(NamedTuple):
@@ -84,8 +84,7 @@ class SharedMemory:
         for count, (op_id, output) in enumerate(reversed(between[-_MOST_WRITES - 1 :])):
             if (op := self._ops.get(op_id)) and output < len(op.outputs):
                 target = self._place(op.outputs[output])
-                # The last stands for all the older ones.
-                reach = region.reach_of(op, target) if count < _MOST_WRITES else "unknown"
+                reach = region.reach_of(op, target) if count < _MOST_WRITES else "unread"
                 found += [] if reach == "none" else [Write(op, op.outputs[output], reach)]
                 if reach == "all":
                     break

@@ -145,6 +145,17 @@ def test_a_nan_that_is_written_after_the_view_was_read_is_not_blamed():
     assert blamed(recording) == (True, ["logs = (x - 2).log()"])
 
 
+def test_no_origin_is_stated_behind_more_writes_than_are_read():
+    with tensortrace.trace() as recording:
+        base = torch.from_numpy(np.ones((4, 6), "f"))
+        x = base[:, :3]
+        base[1, 0] = NAN
+        for _ in range(300):
+            base[2, 5] = 2.0
+        train(lambda: x)
+    assert not blamed(recording)[0]
+
+
 def test_a_refused_nan_is_traced_to_the_write(failing):
     with failing(ValueError) as recording:
         base = torch.tensor([[1.0, 2.0], [3.0, 4.0]])

@@ -145,8 +145,12 @@ def _followed(scene: Scene, found: ValueEvidence, place: float | None) -> ValueE
 def _writes_aside(scene: Scene, path: list[Version], found: ValueEvidence) -> list[Write]:
     """The writes through other views that can have put the value into the oldest tensor on the path."""
     reader = path[-2].op if path[1:] else found.op
-    writes = scene.memory.writes(path[-1], before=reader) if reader > path[-1].op else []
-    return [write for write in writes if _brings_it(scene, write.op, found) is not False]
+    writes = scene.memory.writes(path[-1], before=reader)
+    return [
+        write
+        for write in writes
+        if write.reach == "unread" or _brings_it(scene, write.op, found) is not False
+    ]
 
 
 def _brings_it(scene: Scene, write: Op, found: ValueEvidence) -> bool | None:

@@ -29,7 +29,13 @@ def search(scene: Scene, refused: Version) -> tuple[tuple[Version, ...], tuple[i
         return (refused, oldest), ()
     behind = _back_to_numbers(scene, oldest, kinds, readers)
     is_masked = "inf" in kinds.values() or any(op.name.startswith(("masked_fill", "where")) for op in behind)
-    suspects = tuple(op.id for op in behind if _can_make_one(op, is_masked) or _writes_nan(scene, op))
+    writes = (
+        write for tensor, reader in readers.items() for write in scene.memory.writes(tensor, before=reader)
+    )
+    unread = {write.op.id for write in writes if write.reach == "unread"}
+    suspects = tuple(
+        op.id for op in behind if _can_make_one(op, is_masked) or _writes_nan(scene, op) or op.id in unread
+    )
     # A running mean keeps its old version, though it takes on the NaN of the weights before it.
     weights = (
         t for t, kind in kinds.items() if kind == "nan" and gradients.gradient_of(scene.ops, t) == "leaf"

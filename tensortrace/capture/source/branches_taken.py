@@ -13,7 +13,7 @@ Outcomes: TypeAlias = frozenset[tuple[int, bool]]
 """For each ``if`` whose test is known: its line, and whether it holds."""
 
 _UNKNOWN: Any = object()
-_PLAIN = (type(None), bool, int, str)
+_PLAIN = (type(None), bool, int, float, str)
 _LEAVING = ast.Return | ast.Raise
 
 

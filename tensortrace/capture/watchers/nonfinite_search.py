@@ -161,10 +161,12 @@ class NonfiniteSearch:
         suspects = [
             each for each in behind if domains.can_make_nonfinite(each) and not self._is_cleared(each)
         ]
-        sure = (each for each in writing if self._aside.get(each.id) != "unknown" or not suspects)
+        sure = (
+            each for each in writing if self._aside.get(each.id, "all") in ("all", "some") or not suspects
+        )
         if written := next(sure, None):
             return [Observation(What.DATA, written.outputs[0])]
-        suspects = [*writing, *filter(self._writes_inf, behind), *suspects]
+        suspects = [*writing, *filter(self._may_bring_it, behind), *suspects]
         if proved := next(filter(self._is_proved, suspects), None):
             return [Observation(What.MADE, proved.outputs[0]), *self._zero_divisor(proved), *seen]
         return [*(Observation(What.SUSPECT, each.outputs[0]) for each in suspects[:_MOST_SUSPECTS]), *seen]
@@ -172,9 +174,11 @@ class NonfiniteSearch:
     def _writes_nan(self, op: Op) -> bool:
         return is_given_nan(self._ops.records[op.id])
 
-    def _writes_inf(self, op: Op) -> bool:
-        """Through another view. A mask's inf is not written so."""
+    def _may_bring_it(self, op: Op) -> bool:
+        """Whether a write on another view can have brought it, though it is given no NaN."""
         record = self._ops.records[op.id]
+        if self._aside.get(op.id) == "unread":
+            return True
         return op.id in self._aside and any(type(value) is float and math.isinf(value) for value in record)  # type: ignore[union-attr]
 
     def _is_proved(self, op: Op) -> bool:

@@ -102,9 +102,9 @@ def _none_odd(finding: Finding) -> Finding:
 
 def _stated(context: Context, heading: Finding, lead: Lead, other: Candidate | None = None) -> Finding:
     best = lead.account
-    rulings = judged_as_choices(context, best) if lead.rulings is None else lead.rulings
     if rivals := _other_sample_lines(context, best):
-        return with_suspects(context, heading, [Lead(best, rulings), *map(Lead, rivals)], [best])
+        return with_suspects(context, heading, list(map(Lead, (best, *rivals))), [best])
+    rulings = judged_as_choices(context, best) if lead.rulings is None else lead.rulings
     best = replace(best, clues=tuple(clue for clue in best.clues if clue.location != context.location))
     best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
     return replace(
