@@ -63,6 +63,7 @@ class SharedMemory:
 
     def __init__(self, ops: Operations) -> None:
         self._ops = ops
+        self._owners: dict[Packed, Packed] = {}
         self._places: dict[Packed, _Place] = {}
         self._found: dict[tuple[int, int, float, float], list[Write]] = {}
 
@@ -93,15 +94,25 @@ class SharedMemory:
     @cached_property
     def _written(self) -> dict[Packed, list[tuple[int, int]]]:
         """By owner: each write's id, and the number of its result."""
-        written = defaultdict(list)
+        written, owners = defaultdict(list), self._owners
         for op_id, record in list(self._ops.records.items()):
             if type(record) is tuple and (record[KEYWORDS] or _writes(record[NAME])):
                 for output, target in enumerate(_targets(record)):
-                    written[self._owner(target)].append((op_id, output))
+                    owner = owners[op_id, output] = owners.get(target[:2]) or self._owner(target)
+                    written[owner].append((op_id, output))
         return {owner: sorted(ids) for owner, ids in written.items()}
 
     def _owner(self, tensor: Packed) -> Packed:
-        return self._place(tensor).owner[:2]
+        passed = []
+        while (owner := self._owners.get(key := tensor[:2])) is None:
+            passed.append(key)
+            if (source := _shared_with(self._ops, tensor)) is None:
+                owner = key
+                break
+            tensor = source
+        for key in passed:
+            self._owners[key] = owner
+        return owner
 
     def _place(self, tensor: Packed) -> _Place:
         passed = []
@@ -127,9 +138,17 @@ def _keyword(record: Packed, name: str) -> Any:
 
 
 def _targets(record: Packed) -> list[Packed]:
-    if _writes(record[NAME]) or _keyword(record, "inplace") is True:
-        return list(versions_among(record[VALUES : VALUES + 1]))
-    return list(versions_among([_keyword(record, "out")])) if "out" in record[KEYWORDS] else []
+    keywords = record[KEYWORDS]
+    if _writes(record[NAME]) or ("inplace" in keywords and _keyword(record, "inplace") is True):
+        first = record[VALUES : VALUES + 1]
+        is_tensor = first and type(first[0]) is tuple and type(first[0][0]) is int
+        return list(first if is_tensor else versions_among(first))
+    return list(versions_among([_keyword(record, "out")])) if "out" in keywords else []
+
+
+@cache
+def _may_be_view(name: str) -> bool:
+    return name in _SAME_ELEMENTS or families.is_in_place(name) or families.family(name) in families.VIEWS
 
 
 def _shared_with(ops: Operations, tensor: Packed) -> Packed | None:
@@ -141,16 +160,18 @@ def _shared_with(ops: Operations, tensor: Packed) -> Packed | None:
         return base  # type: ignore[no-any-return]
     if targets := _targets(record):
         return targets[min(tensor[1], len(targets) - 1)]
-    name, given = record[NAME], list(versions_among(record[VALUES:]))
-    if not given:
+    name = record[NAME]
+    converts = name in families.CASTS or name in families.MOVES
+    if not (converts or _may_be_view(name) or name in families.REPLACEMENTS):
+        return None
+    if not (given := list(versions_among(record[VALUES:]))):
         return None
     if name in families.REPLACEMENTS:
         return given[1 - tensor[1]] if len(given) > 1 else None
     if name == "getitem":  # A list, an array or a tensor as an index makes a copy.
         return given[0] if _is_plain_index(record[VALUES + 1]) else None
-    does_nothing = name in families.CASTS | families.MOVES and given[0][2] == tensor[2]
-    is_view = name in _SAME_ELEMENTS or families.is_in_place(name) or families.family(name) in families.VIEWS
-    return given[0] if is_view or (does_nothing and not _keyword(record, "copy")) else None
+    is_copy = converts and (given[0][2] != tensor[2] or _keyword(record, "copy"))
+    return None if is_copy else given[0]
 
 
 def _is_laid_out_anew(record: Any) -> bool:

@@ -92,6 +92,7 @@ class PastValues:
             elif (
                 type(record) is not tuple
                 or record[DETAILS]
+                or len(stack) > _MOST_OPERATIONS
                 or not self._may_repeat(record[NAME], version)
                 or not all(self.is_as_read(given, version[0]) for given in inputs_of(record))
             ):
