@@ -70,7 +70,7 @@ def test_cast_back_after_working_in_float32_is_not_the_origin(failing):
     assert recording.findings[0].origin.source.startswith("data = torch.ones")
 
 
-def test_wrong_gradient_of_a_custom_function_points_at_its_forward(failing):
+def test_wrong_gradient_of_a_custom_function_points_at_its_backward(failing):
     class Halve(torch.autograd.Function):
         @staticmethod
         def forward(context, x):
@@ -83,7 +83,7 @@ def test_wrong_gradient_of_a_custom_function_points_at_its_forward(failing):
     with failing() as recording:
         Halve.apply(torch.ones(3, requires_grad=True)).sum().backward()
     (finding,) = recording.findings
-    assert (finding.kind, finding.origin.source) == ("shape", "return x / 2")
+    assert (finding.kind, finding.origin.source) == ("shape", "return gradient[:1]")
 
 
 def test_backward_from_many_numbers_names_the_missing_reduction(failing):

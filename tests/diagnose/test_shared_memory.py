@@ -145,7 +145,7 @@ def test_a_nan_that_is_written_after_the_view_was_read_is_not_blamed():
     assert blamed(recording) == (True, ["logs = (x - 2).log()"])
 
 
-def test_no_origin_is_stated_behind_more_writes_than_are_read():
+def test_a_nan_is_found_behind_more_writes_than_are_read():
     with tensortrace.trace() as recording:
         base = torch.from_numpy(np.ones((4, 6), "f"))
         x = base[:, :3]
@@ -153,7 +153,7 @@ def test_no_origin_is_stated_behind_more_writes_than_are_read():
         for _ in range(300):
             base[2, 5] = 2.0
         train(lambda: x)
-    assert not blamed(recording)[0]
+    assert blamed(recording) == (True, ["base[1, 0] = NAN"])
 
 
 def test_a_refused_nan_is_traced_to_the_write(failing):

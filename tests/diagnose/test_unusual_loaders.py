@@ -180,8 +180,11 @@ def test_rare_array_is_traced_to_the_special_return_of_a_decorated_method():
     with tensortrace.trace() as recording:
         list(DataLoader(Fallback(4, double=2), 4))
     (finding,) = recording.findings
-    assert finding.origin.source == "return np.zeros(4)"
-    assert "return np.ones(4, np.float32)" in finding.text
+    assert finding.origin is None
+    assert [each.source for each in finding.suspects] == [
+        "return np.zeros(4)",
+        "return np.ones(4, np.float32)",
+    ]
 
 
 def test_array_is_traced_into_getitems():
