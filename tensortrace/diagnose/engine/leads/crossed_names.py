@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations, islice
+from itertools import combinations, islice, takewhile
 
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, lead_at
 from tensortrace.diagnose.engine.causes import cause
@@ -56,8 +56,19 @@ def _parameters(context: Context, call: Code, op: Op, line: Location) -> Sequenc
         is_model = call.at(call.node.func).text == op.site.model
         is_class = name == "__init__" and getattr(function.parent.node, "name", "") == call.called
         if name == call.called or is_class or (name == "forward" and (is_layer or is_model)):
-            return [each.arg for each in function.node.args.args if each.arg not in ("self", "cls")]
+            given = function.node.args
+            return [each.arg for each in (*given.posonlyargs, *given.args)][_is_bound(function, call) :]
     return next((names for kind, names in _OF_LIBRARY.items() if re.fullmatch(kind, call.called)), ())
+
+
+def _is_bound(function: Code, call: Code) -> bool:
+    """Whether Python fills in the first parameter, whatever its name. ``Net.forward(net, x)`` passes it."""
+    marks = {ast.unparse(each) for each in function.node.decorator_list}
+    if not isinstance(function.parent.node, ast.ClassDef) or "staticmethod" in marks:
+        return False
+    owner = getattr(getattr(call.node.func, "value", None), "id", "")
+    is_unbound = owner == function.parent.node.name and call.called == function.node.name
+    return "classmethod" in marks or not is_unbound
 
 
 def crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
@@ -66,7 +77,8 @@ def crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
         with suppress(NoEdit):
             calls = (code for code in context.program.on_line(line) if isinstance(code.node, ast.Call))
             for call in (call for call in calls if len(call.node.args) > 1 and call.node.lineno == line.line):
-                pairs = zip(map(call.at, call.node.args), _parameters(context, call, op, line), strict=False)
+                placed = takewhile(lambda node: not isinstance(node, ast.Starred), call.node.args)
+                pairs = zip(map(call.at, placed), _parameters(context, call, op, line), strict=False)
                 yield from _crossed(trail, op, line, list(pairs))
 
 
