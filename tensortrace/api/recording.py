@@ -12,6 +12,7 @@ from tensortrace.lineage.graph import build_graph
 from tensortrace.lineage.history import History
 from tensortrace.lineage.observations import Observation
 from tensortrace.lineage.records import Version
+from tensortrace.support.garbage import collector_paused
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -73,7 +74,8 @@ class Recording:
         from tensortrace.render.export.by_suffix import export
 
         focus = self._focus(of)
-        export(self._named_history(), path, focus)
+        with collector_paused():
+            export(self._named_history(), path, focus)
 
     def __repr__(self) -> str:
         history = self._history()

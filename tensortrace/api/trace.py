@@ -40,6 +40,7 @@ from tensortrace.lineage.store.store import Operations
 from tensortrace.render.memory_text import MemoryTable
 from tensortrace.render.text import finding_text
 from tensortrace.support import internal_errors
+from tensortrace.support.garbage import collector_paused
 
 
 def _live_history(recorder: Recorder) -> History:
@@ -171,7 +172,8 @@ class Trace(Recording):
         # Every running trace takes its warnings first, since the error may end their alerts.
         for collect in list(self._session.recorder.before_folding.values()):
             collect()
-        with internal_errors.contained():
+        # Parsed source is many small objects, and collecting among them can take longer than the diagnosis.
+        with internal_errors.contained(), collector_paused():
             recorder = self._session.recorder
             tracebacks.tidy(error)
             failure = examine.examine(recorder, error)
@@ -187,7 +189,7 @@ class Trace(Recording):
         """Turn new alerts into warnings, while the history behind them is still whole."""
         if not self._is_running or self._session is None or not self._session.can_record:
             return
-        with internal_errors.contained():
+        with internal_errors.contained(), collector_paused():
             recorder = self._session.recorder
             recorder.mode.watchers.before_findings(is_folding=recorder.is_folding)
             for key, alert in self._log.unseen(recorder.alerts):

@@ -17,7 +17,6 @@ from torch import Tensor
 from tensortrace.capture.dataloader.samples import POSITIONS, leaves, survey_columns
 from tensortrace.capture.dataloader.survey import Entries, Form, Survey, Tally
 from tensortrace.capture.dataloader.tensor_batches import Rows, TensorBatches, has_default_collate
-from tensortrace.capture.hooks.wrap import stand_in_for
 from tensortrace.capture.mode import mode_stack, private_names
 from tensortrace.capture.postmortem.frame_values import locals_of
 from tensortrace.capture.recorder import metadata
@@ -168,7 +167,8 @@ class Loaders:
         call = None
         if not (is_default := has_default_collate(fetcher)):
             self._survey(fetcher, index, samples, fetched)
-            call = stand_in_for(self._recorder, sys._getframe(1))
+            with internal_errors.contained():  # So that its warnings name its real caller.
+                call = self._recorder.mode.locate(sys._getframe(1)).call
         fetched.collating_from = self._recorder.next_id()
         try:
             data = call(fetcher.collate_fn, (samples,), None) if call else fetcher.collate_fn(samples)
@@ -213,7 +213,9 @@ class Loaders:
     def _find_sites(self, current: Pass, form: Form, dataset: Any, given: Sequence[Any]) -> None:
         for key, entries in form.columns.items():
             row, is_rare = _rarest(entries)
-            if (asked := (form.owners[row], key, is_rare)) not in current.sites:
+            # A new kind of entry may come of a setting that the dataset has changed.
+            kind = entries.kinds[entries.rows.index(row)] if len(entries.counts) < _MOST_KINDS else None
+            if (asked := (form.owners[row], key, is_rare, kind)) not in current.sites:
                 maker = dataset if form.iterable else underlying(dataset, given[row]).maker
                 if len(current.sites) > _MOST_LEAVES_PER_BATCH:
                     current.sites.clear()

@@ -12,7 +12,7 @@ from typing import Any
 
 from tensortrace.capture.mode.debuggers import STAND_IN_NAME
 from tensortrace.capture.source.call_tree import CallPoint
-from tensortrace.capture.source.code_text import line_of
+from tensortrace.capture.source.code_text import line_of, lines_of
 from tensortrace.capture.source.module_paths import CALL_CODE
 from tensortrace.capture.source.names_used import is_method_call, size_names, sizes_read
 from tensortrace.capture.source.running_code import code_at
@@ -56,8 +56,13 @@ class _LazySite(Site):
         own = [place for place in stack if _is_users(place, self._user_packages)]
         if name in _OF_THE_STACK:
             values = _from_stack(self._place, stack, own)
+        elif name in _OF_THE_CALLERS:
+            values = _of_the_callers(stack, own)
+        elif name == "method":  # Every operation is asked this, and few the rest.
+            code = _expression(own)
+            values = {name: bool(code and is_method_call(code, own[0].context.function.module_name))}
         else:
-            values = _of_the_callers(stack, own) if name in _OF_THE_CALLERS else _of_the_expression(own)
+            values = _as_written(_expression(own))
         for field, value in values.items():
             object.__setattr__(self, field, value)
         return values[name]
@@ -89,12 +94,11 @@ def _from_stack(place: CallPoint, stack: list[CallPoint], own: list[CallPoint]) 
     }
 
 
-def _of_the_expression(own: list[CallPoint]) -> dict[str, Any]:
+def _expression(own: list[CallPoint]) -> Code | None:
     code = _code(own[0]) if own else None
     if code and isinstance(code.node, ast.stmt) and not isinstance(code.node, ast.AugAssign | ast.Assign):
         code = code.at(code.node.iter) if isinstance(code.node, ast.For) else None
-    method = bool(code and is_method_call(code, own[0].context.function.module_name))
-    return {**_as_written(code), "method": method}
+    return code
 
 
 @lru_cache(maxsize=4096)
@@ -183,8 +187,13 @@ def _model_name(stack: list[CallPoint], own: list[CallPoint]) -> str:
     return root.type
 
 
+@lru_cache(maxsize=64)
+def _mentions_autocast(text: str) -> bool:
+    return "autocast" in text
+
+
 def _autocast(place: CallPoint) -> Location | None:
-    code = _code(place)
+    code = _code(place) if _mentions_autocast(lines_of(place.context.code).text) else None
     for manager in code.managers() if code else ():
         if any("autocast" in word for word in manager.words):
             return _location(place, manager.node.lineno)

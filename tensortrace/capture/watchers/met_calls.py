@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.watchers import places
 from tensortrace.lineage.store.packing import GRAPH, LEAF, NAME, OUTPUTS, SITE, VALUES, Record, inputs_of
@@ -29,7 +27,7 @@ class MetCalls:
         options = [value for value in given if type(value) in (int, bool, str)]
         operands = dict.fromkeys(
             (version[2], self._source(records.get(version[0])))
-            for version in islice(inputs_of(record), _MOST_OPERANDS)
+            for version in list(inputs_of(record))[:_MOST_OPERANDS]
         )
         key = self._source(record), record[OUTPUTS], record[GRAPH] is None, *options, *operands
         is_new = key not in self._met

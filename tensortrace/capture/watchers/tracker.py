@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -73,7 +73,7 @@ class SilentChecks:
             return "int" in meta[1] and not self._skips_read(_line_of(place, "truncation"))
         if flags.subtracts:
             return meta[1] == "uint8" and not self._skips_read(_line_of(place, "wraparound"))
-        return flags.folds and not flags.is_plain and _first_empty(versions_among(values)) is not None
+        return flags.folds and not flags.is_plain and _first_empty([*versions_among(values)]) is not None
 
     def after(self, call: WatchedCall) -> None:
         recorder = self._recorder
@@ -313,7 +313,7 @@ def _is_outer(values: list[Any], result: Packed) -> bool:
     return len(values) > 1 and is_outer_product(values[0][2][2], values[1][2][2])
 
 
-def _first_empty(versions: Iterable[Packed]) -> Packed | None:
+def _first_empty(versions: list[Packed]) -> Packed | None:
     for version in versions:
         if metadata.is_empty(version[2]):
             return version

@@ -12,6 +12,7 @@ from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
+_MOST_FUNCTIONS = 200
 _KEEPS_SHAPES = re.compile(
     r"Dropout|LU$|Tanh|Sigmoid|Softmax|Loss$|Norm|Identity|Parameter|Tensor$|Adam|SGD|RMS|LR$|Parallel$"
 )
@@ -60,6 +61,8 @@ def unused_layers(context: Context, kind: str = "") -> list[Code]:
     """Of the classes whose methods led to the failure: the attributes that the layers are put in."""
     program, ops = context.program, (context.op, *context.window.ancestors.values())
     lines = {(line.file, line.function): line for op in ops for line in op.site.lines}
+    if len(lines) > _MOST_FUNCTIONS:
+        raise NoEdit
     owners = {
         code
         for line in lines.values()

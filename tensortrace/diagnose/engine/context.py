@@ -141,7 +141,11 @@ class Context:
             return site.location, site.library, site.module, site.expression, site.callers[:1], len(op.inputs)
 
         here = place(self.op)
-        return [op for op in self.recent(frozenset({self.op.name})) if not op.error and place(op) == here]
+        # The location first, since the expression has to be parsed.
+        near = (
+            op for op in self.recent(frozenset({self.op.name})) if op.site.location == self.op.site.location
+        )
+        return [op for op in near if not op.error and place(op) == here]
 
     def earlier(self, tensor: Version) -> list[Version]:
         """The tensors that stood in this one's place in those calls."""

@@ -63,7 +63,7 @@ def _built_after(context: Context, layer: Layer) -> list[Layer]:
     """In the same model, in order. People build layers in the order in which they call them."""
     found, last = [], layer
     for op in sorted(context.recent(frozenset({"empty"})), key=lambda op: op.id):
-        is_further_weight = op.site == last.built.site and (len(op.outputs[0].shape) < 2 or _is_recurrent(op))
+        is_further_weight = (len(op.outputs[0].shape) < 2 or _is_recurrent(op)) and op.site == last.built.site
         if op.id > layer.built.id and not is_further_weight and (each := layer_of(op)):
             if _model_line(each) != _model_line(layer):
                 break

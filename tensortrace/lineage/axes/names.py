@@ -42,7 +42,8 @@ def _is_near(op: Op) -> bool:
 
 def sizes_written(op: Op) -> dict[int, ast.expr]:
     """By their places in the result, the expressions that the user's line gave for its sizes."""
-    if op.site.via or len(op.outputs) != 1:
+    may_list = op.name == "unflatten" or op.name in _LIST_SIZES or op.name in _TAKE_A_TUPLE
+    if not may_list or op.site.via or len(op.outputs) != 1:
         return {}
     ndim, node = len(op.outputs[0].shape), parsed_expression(op.site.expression)
     tuples = [each.elts for each in getattr(node, "args", ()) if isinstance(each, ast.Tuple | ast.List)]

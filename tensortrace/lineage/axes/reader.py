@@ -25,6 +25,8 @@ class AxisReader:
         self.facts: dict[int, Facts] = {}
         self._names = Names(ops, last, {})
         self._variables: dict[tuple[object, str], Axis] = {}
+        self._unread: dict[object, list[Op]] = {}
+        """By frame. Their source is parsed only if that function goes on to write a size."""
 
     def add(self, op: Op) -> Facts:
         """In the order in which they ran."""
@@ -41,9 +43,12 @@ class AxisReader:
     def _sizes_read(self, op: Op) -> dict[int, Axis]:
         """A variable counts only where it is known which axis it was read from."""
         frame, shape = frame_of(op.site), op.outputs[0].shape if op.outputs else ()
-        self._variables.update({(frame, name): axis for name, axis in measured(op)})
-        written = sizes_written(op)
-        borrowed = self._names.borrowed(op, shape) if written and op.site.sizes else {}
+        self._unread.setdefault(frame, []).append(op)
+        if not (written := sizes_written(op)):
+            return {}
+        for earlier in self._unread.pop(frame):
+            self._variables.update({(frame, name): axis for name, axis in measured(earlier)})
+        borrowed = self._names.borrowed(op, shape) if op.site.sizes else {}
         found = {
             place: each.axis
             for place, each in borrowed.items()

@@ -74,7 +74,7 @@ class Folding:
         if (wanted := self._wanted.get(op_id)) is not None:
             before = wanted.get(version[1], properties)
             wanted[version[1]] = before if before is properties else tuple(dict.fromkeys(before + properties))
-        elif type(record) is tuple and not any(inputs_of(record)):
+        elif type(record) is tuple and not list(inputs_of(record)):
             # One line's calls are mostly equal when they take no tensor, so they share a record.
             self._kept[op_id] = record if record[DETAILS] else self._factory_calls.setdefault(record, record)
             self._steps.work += 1
