@@ -26,8 +26,8 @@ def test_running_its_cell_again_brings_a_warning_back_only_if_the_fault_remains(
 
 def test_a_loop_without_a_step_gets_its_card_once(kernel):
     loop = (
-        "unstepped = nn.Linear(2, 1)\nidle = torch.optim.SGD(unstepped.parameters(), 0.1)\nfor _ in range(1):\n"
-        "    idle.zero_grad()\n    unstepped(torch.ones(3, 2)).mean().backward()"
+        "unstepped = nn.Linear(2, 1)\nidle = torch.optim.SGD(unstepped.parameters(), 0.1)\n"
+        "for _ in range(1):\n    idle.zero_grad()\n    unstepped(torch.ones(3, 2)).mean().backward()"
     )
     assert len(kernel.run_clean(loop).findings) == 1
     assert kernel.run_clean("torch.ones(1);").findings == []
