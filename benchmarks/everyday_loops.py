@@ -2,15 +2,25 @@
 
 import copy
 import random
+from collections import namedtuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
-from torch.utils.data import ConcatDataset, DataLoader, Dataset, IterableDataset, TensorDataset, random_split
+from torch.utils.data import (
+    ConcatDataset,
+    DataLoader,
+    Dataset,
+    IterableDataset,
+    Subset,
+    TensorDataset,
+    random_split,
+)
 
 LOOPS = {}
+Example = namedtuple("Example", "features label")
 
 
 def loop(make):
@@ -360,3 +370,36 @@ def loader_of_a_stream():
 def loader_of_joined_datasets():
     parts = [TensorDataset(torch.randn(2048, 10), torch.randn(2048)) for _ in range(2)]
     return epoch(ConcatDataset(parts), batch_size=32, shuffle=True)
+
+
+@loop
+def loader_of_named_tuples():
+    return epoch([Example(torch.randn(4), 1) for _ in range(8192)], batch_size=64)
+
+
+@loop
+def loader_of_token_lists():
+    data = [{"ids": list(range(20)), "text": "a"} for _ in range(4096)]
+    return epoch(data, batch_size=32, collate_fn=lambda rows: torch.tensor([row["ids"] for row in rows]))
+
+
+@loop
+def loader_split_by_randperm():
+    return epoch(Subset(TensorDataset(torch.randn(4096, 4)), torch.randperm(4096)), batch_size=64)
+
+
+@loop
+def loader_without_batches():
+    return epoch([torch.randn(4) for _ in range(2000)], batch_size=None)
+
+
+@loop
+def writing_to_out():
+    x, out = torch.randn(8, 8), torch.empty(8, 8)
+    return lambda: [torch.add(x, x, out=out) for _ in range(6000)]
+
+
+@loop
+def arithmetic_on_a_subclass():
+    x = torch.randn(8, 8).as_subclass(type("Picture", (torch.Tensor,), {}))
+    return lambda: [x + x for _ in range(2000)]

@@ -191,7 +191,8 @@ def _unanswered(ranks: Mapping[int, History], group: str, numbered: Mapping[int,
     if calls := numbered.get(reached + 1):
         absent = sorted(rank for rank in members if last.get(rank, 0) == reached)
         op = calls[min(calls)]
-        yield f"A later one was called by {ranks_text(sorted(calls))} and never by {ranks_text(absent)}:"
+        callers = ranks_text(sorted(calls))
+        yield f"A later one was called by {callers} and never by {ranks_text(absent)}, while recording:"
         yield f"  {op.name}{_at(op)}"
 
 

@@ -75,7 +75,7 @@ def test_ranks_that_torchrun_terminates_write_their_files(tmp_path):
     assert reports[1][0]["origin"]["line"] == line_of("stranded.py", "weights = ")
     shown = show(tmp_path, *FILES, "run.rank2.ttrace.json").stdout
     assert shown.splitlines()[0].endswith("ended by SIGTERM")
-    assert "called by rank 0 and never by rank 2:\n  all_reduce  stranded.py:" in shown
+    assert "called by rank 0 and never by rank 2, while recording:\n  all_reduce  stranded.py:" in shown
 
 
 def test_a_missing_repeated_or_absent_file_gets_a_clear_message(training, tmp_path):

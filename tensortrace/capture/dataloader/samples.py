@@ -33,7 +33,7 @@ _LIST_DTYPES = {"float": "float64", "int": "int64"}
 
 VersionsOf: TypeAlias = Callable[[str, Sequence[Tensor]], Sequence[Packed]]
 """It is given a key and the tensors under it."""
-_meta_of = itemgetter(2)
+_first, _last, _meta_of = itemgetter(0), itemgetter(-1), itemgetter(2)
 _form_of = attrgetter("dtype", "shape")
 
 
@@ -67,11 +67,17 @@ def _find_alike(values: Sequence[Any], key: str, depth: int, columns: dict[str, 
         return True
     if kind is str:
         return True
-    if kind is not tuple and kind is not dict:
+    if kind is list and all(values):
+        ends = {*map(type, map(_first, values)), *map(type, map(_last, values))}
+        if ends <= _SCALARS.keys():
+            columns[key] = values
+        if ends <= _SCALARS.keys() or ends == {str}:
+            return True
+    if not (kind is dict or kind is list or _is_plain_tuple(kind)):
         return False
     if (width := len(values[0])) > MOST_LEAVES_PER_SAMPLE or countOf(map(len, values), width) != len(values):
         return False
-    subscripts: Iterable[str] = POSITIONS
+    subscripts: Iterable[str] = [f".{name}" for name in getattr(kind, "_fields", ())] or POSITIONS
     if kind is dict:
         names = list(chain.from_iterable(values))
         if countOf(map(type, names), str) != len(names) or names != names[:width] * len(values):
@@ -81,6 +87,11 @@ def _find_alike(values: Sequence[Any], key: str, depth: int, columns: dict[str, 
         if not _find_alike(column, key + subscript, depth - 1, columns):
             return False
     return True
+
+
+def _is_plain_tuple(kind: type) -> bool:
+    """Named or not. Reading it runs none of the user's methods."""
+    return issubclass(kind, tuple) and kind.__iter__ is tuple.__iter__ and kind.__len__ is tuple.__len__
 
 
 def _of_one_type(

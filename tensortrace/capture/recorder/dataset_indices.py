@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy
+from torch import Tensor
 from torch.utils.data import ConcatDataset, Dataset, Subset, TensorDataset
 from torch.utils.data import dataset as dataset_module
 
@@ -86,17 +87,18 @@ def below_subsets(dataset: Any, indices: Any) -> tuple[Any, list[Any], int]:
     while positions and type(dataset) is Subset and depth < _DEEPEST:
         table: Any = vars(dataset).get("indices")
         dataset = vars(dataset).get("dataset")
-        if type(table) not in (list, tuple, range, numpy.ndarray) or getattr(table, "ndim", 1) != 1:
-            return dataset, [], depth
-        if min(positions) < 0 or max(positions) >= len(table):
-            return dataset, [], depth
-        chosen = (
-            table[positions].tolist()
-            if type(table) is numpy.ndarray
-            else list(map(table.__getitem__, positions))
-        )
-        positions, depth = _integers(chosen), depth + 1
+        positions, depth = _integers(_entries_at(table, positions)), depth + 1
     return dataset, positions, depth
+
+
+def _entries_at(table: Any, rows: list[int]) -> Any:
+    if (kind := type(table)) is Tensor:
+        return read_values.integers_at(table, rows)
+    if kind not in (list, tuple, range, numpy.ndarray) or getattr(table, "ndim", 1) != 1:
+        return []
+    if min(rows) < 0 or max(rows) >= len(table):
+        return []
+    return table[rows].tolist() if kind is numpy.ndarray else list(map(table.__getitem__, rows))
 
 
 def tensors_held(dataset: Any) -> tuple[Any, ...] | None:

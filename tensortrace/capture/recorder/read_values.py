@@ -167,6 +167,15 @@ def has_nonfinite(tensor: Tensor | None, *, wait: bool = False, allow_inf: bool 
     return not TensorBase.item(TensorBase.all(is_fine))
 
 
+def integers_at(table: Tensor, rows: list[int]) -> list[Any]:
+    """Some entries of a vector of indices on the CPU. There are none for any other tensor."""
+    with DisableTorchFunction():
+        if not (_is_plain(table, wait=False) and table.dtype is torch.int64 and table.ndim == 1):
+            return []
+        is_within = min(rows) >= 0 and max(rows) < table.shape[0]
+        return TensorBase.tolist(TensorBase.__getitem__(table, rows)) if is_within else []  # type: ignore[no-any-return]
+
+
 def holds_only(tensor: Tensor | None, number: int) -> bool:
     """Whether integers on the CPU are all one number."""
     if tensor is None or not _is_plain(tensor, wait=False) or not TensorBase.numel(tensor):

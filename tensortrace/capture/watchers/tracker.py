@@ -73,7 +73,9 @@ class SilentChecks:
             return "int" in meta[1] and not self._skips_read(_line_of(place, "truncation"))
         if flags.subtracts:
             return meta[1] == "uint8" and not self._skips_read(_line_of(place, "wraparound"))
-        return flags.folds and not flags.is_plain and _first_empty([*versions_among(values)]) is not None
+        if not flags.folds or flags.is_plain or _first_empty([*versions_among(values)]) is None:
+            return False
+        return flags.name == "mean" or not self._skips_read(_line_of(place, "empty"))
 
     def after(self, call: WatchedCall) -> None:
         recorder = self._recorder

@@ -53,10 +53,11 @@ def test_anything_else_is_recorded_in_full(loader):
 
 
 @pytest.mark.parametrize("workers", [0, 1])
-def test_a_batch_knows_its_rows_and_their_source(workers):
+@pytest.mark.parametrize("listed", [torch.Tensor.tolist, torch.clone])
+def test_a_batch_knows_its_rows_and_their_source(workers, listed):
     with tensortrace.trace() as trace:
         numbers = torch.arange(40.0)
-        part = Subset(TensorDataset(numbers), torch.randperm(40).tolist())
+        part = Subset(TensorDataset(numbers), listed(torch.randperm(40)))
         *_, (last,) = DataLoader(part, 9, shuffle=True, num_workers=workers)
     lineage = trace.lineage(last)
     assert names(lineage) == ["arange", "getitem", "stack", "collate"]
