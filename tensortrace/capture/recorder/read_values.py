@@ -173,7 +173,7 @@ def integers_at(table: Tensor, rows: list[int]) -> list[Any]:
         if not (_is_plain(table, wait=False) and table.dtype is torch.int64 and table.ndim == 1):
             return []
         is_within = min(rows) >= 0 and max(rows) < table.shape[0]
-        return TensorBase.tolist(TensorBase.__getitem__(table, rows)) if is_within else []  # type: ignore[no-any-return]
+        return TensorBase.tolist(TensorBase.__getitem__(table, rows)) if is_within else []
 
 
 def holds_only(tensor: Tensor | None, number: int) -> bool:
