@@ -7,6 +7,7 @@ import ast
 from tensortrace.diagnose.autograd import graph, writers
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine.answer import build_finding
+from tensortrace.diagnose.engine.array_readers import for_later_arrays
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
@@ -101,6 +102,7 @@ def not_detached(context: Context, side: Side) -> Candidate | None:
     edit = first_of(
         writers.before_numpy(context.op, step), writers.detach_on_line(context.location, name, step)
     )
+    edit = for_later_arrays(context, name, step, edit)
     if entry.gradient == "leaf" and (entry.role != "operator" or entry.site.via or entry.name == "Parameter"):
         text = "It comes from a parameter, which always requires a gradient"
         return graph.account(side.trail, context.op, text, fix).proposing(

@@ -9,6 +9,7 @@ from tensortrace.diagnose.device.origins import device_fact, is_only_gpu_use
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding, ranked
+from tensortrace.diagnose.engine.array_readers import RESULT_STAYS_ON_GPU
 from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
 )
@@ -71,6 +72,9 @@ def _mixed(context: Context) -> Finding | None:
     alike = [t for t in placed if t.shape and t.meta.device == odd.tensor.meta.device]
     odd = covering(odd, alike, lambda tensor: _explain(context, tensor, other.tensor))
     odd = _with_cast(context, odd)
+    if odd.tensor.meta.device == "cpu":
+        assuming = (replace(each, assumes=(*each.assumes, RESULT_STAYS_ON_GPU)) for each in odd.proposals)
+        odd = replace(odd, proposals=tuple(assuming))
     title = f"{odd.tensor.meta.device} met {other.tensor.meta.device} in {naming.place_name(context.op)}"
     rows = [row(context, tensor, tensor == odd.tensor) for tensor in tensors]
     return build_finding(context, "device", title, rows, odd, other)

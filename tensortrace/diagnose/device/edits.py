@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from contextlib import suppress
 
+from tensortrace.diagnose.device.module_edits import is_in_plain_class
 from tensortrace.diagnose.device.names import device_at, device_for, move_at
 from tensortrace.diagnose.device.places import entries_to_move, line_of_moves
 from tensortrace.diagnose.device.readers import Need, need_of
@@ -13,10 +14,14 @@ from tensortrace.diagnose.engine.advice import operand_code
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
+from tensortrace.lineage import gradients
 from tensortrace.lineage.records import Op, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, NoEdit, required
 from tensortrace.syntax.program import Program
+
+_OWN_NAMES = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.IfExp, ast.NamedExpr)
+"""Within these, a name may be their own, or may not be read at all."""
 
 
 def given_device(context: Context, side: Side, op: Op, parameter: str) -> Writer:
@@ -46,9 +51,10 @@ def redirected(context: Context, side: Side, move: Op) -> Writer:
 
 
 def _require_one_destination(program: Program, context: Context, side: Side, code: Code, op: Op) -> None:
-    """What a constructor makes has to follow the model, and what NumPy reads has to stay."""
+    """What a module's constructor makes has to follow it, and what NumPy reads has to stay."""
     required(not side.trail.hops[-1].op.batch and not any(hop.op.batch for hop in side.trail.hops))
-    required(getattr(code.scope.node, "name", "") != "__init__" and "generator" not in op.kwargs)
+    required(getattr(code.scope.node, "name", "") != "__init__" or is_in_plain_class(program, code.location))
+    required("generator" not in op.kwargs)
     required(
         all(each.site.callers[:1] == op.site.callers[:1] for each in context.same_code(op)) or op.site.sizes
     )
@@ -56,7 +62,7 @@ def _require_one_destination(program: Program, context: Context, side: Side, cod
     partners = (tensor for hop in side.trail.hops for tensor in _partners(hop.op) if tensor not in made)
     required(not any(tensor.shape and tensor.meta.device != side.wanted for tensor in partners))
     target = code.statement.node.targets[0] if isinstance(code.statement.node, ast.Assign) else None
-    reads = program.readers(code.at(target)) if isinstance(target, ast.Name) else []
+    reads = program.readers(code.at(target)) if isinstance(target, ast.Name | ast.Attribute) else []
     required(all(need_of(program, read) is not Need.HOST for read in reads))
     if not isinstance(code.scope.node, ast.FunctionDef) and not program.has_one_reader(code):
         # With several readers it may be a whole dataset, unless it is there to collect the device's results.
@@ -75,15 +81,49 @@ def moved_at_use(context: Context, side: Side) -> Writer:
         call = program.expression(context.op)
         move = _move_beside(program, context, side, call)
         try:
-            return [
-                change
-                for code in operand_code(program, context, side.tensor)
-                for change in code.appended(move)
-            ]
+            codes = operand_code(program, context, side.tensor)
         except NoEdit:
             return _moved_mapping(context, side, call, move)
+        with suppress(NoEdit):
+            required(not gradients.gradient_of(context.ops, side.tensor))
+            return [_moved_for_all(program, codes, move)]
+        return [change for code in codes for change in code.appended(move)]
 
     return write
+
+
+def _moved_for_all(program: Program, codes: list[Code], move: str) -> Change:
+    """A line of its own, if code that has yet to run computes with the same local variable."""
+    reads = list(map(_without_columns, codes))
+    read, statement = reads[0], reads[0].statement
+    required(isinstance(read.node, ast.Name) and not hasattr(statement.node, "body"))
+    required(not any(isinstance(each.node, _OWN_NAMES) for each in read.outward_in_scope()))
+    definition, *others = required(program.definitions(read))
+    required(not others and definition.scope == read.scope == statement.scope)
+    needs = {each: need_of(program, each) for each in program.readers(definition) if each not in reads}
+    needing = [each for each, need in needs.items() if need is Need.DEVICE]
+    required(needing and Need.HOST not in needs.values() and not any(map(_is_written_to, needs)))
+    required(all(each.node.lineno >= statement.node.lineno for each in needing))
+    return statement.preceded_by(line_of_moves([read.text], move))
+
+
+def _without_columns(code: Code) -> Code:
+    """``x`` for ``x[:, 0]``. Some rows may be a batch of a whole dataset, which is to stay where it is."""
+    match code.node:
+        case ast.Subscript(whole, ast.Tuple([ast.Slice(None, None, None), *_])):
+            return code.at(whole)
+    return code
+
+
+def _is_written_to(read: Code) -> bool:
+    """A write into the moved copy would not reach the tensor's other holders."""
+    around = [each.node for each in read.outward() if isinstance(each.node, ast.expr | ast.keyword)]
+    return any(
+        isinstance(getattr(node, "ctx", None), ast.Store)
+        or getattr(node, "attr", "").endswith("_")
+        or getattr(node, "arg", "") == "out"
+        for node in around
+    )
 
 
 def _move_beside(program: Program, context: Context, side: Side, call: Code) -> str:

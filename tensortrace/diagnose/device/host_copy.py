@@ -7,6 +7,7 @@ import ast
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine import steps
 from tensortrace.diagnose.engine.advice import at_use, with_step
+from tensortrace.diagnose.engine.array_readers import for_later_arrays
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
@@ -38,6 +39,7 @@ def advised(context: Context, side: Side, fact: Candidate) -> Candidate:
             f"call {step.text} on each tensor that is passed.",
             _on_each_item(context, side, step.text),
         )
+    writer = for_later_arrays(context, name, step.text, writer)
     return fact.fixed_by(fix, context.location).proposing(as_wanted(context, side), writer, assumes=assumes)
 
 

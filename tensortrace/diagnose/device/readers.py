@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 from enum import IntEnum, auto
 
-from tensortrace.diagnose.engine.reading import root_name
+from tensortrace.diagnose.engine.array_readers import packages_of
 from tensortrace.lineage.operators import families
 from tensortrace.syntax.code import Code
-from tensortrace.syntax.imports import path_of
 from tensortrace.syntax.program import Program
 
 _ON_ANY_DEVICE = families.names("shape size dim ndim numel dtype item tolist cpu to cuda type_as")
@@ -70,10 +69,4 @@ def _meets_copy_on_host(value: Code) -> bool:
 
 def _is_outside_torch(program: Program, call: Code) -> bool:
     """Such as a function of NumPy, matplotlib or scikit-learn."""
-    root = next(
-        (name for name in call.at(call.node.func).inside(ast.Name) if name.text == root_name(call)), None
-    )
-    imports = [
-        each for each in (root and program.definitions(root)) or () if isinstance(each.node, ast.alias)
-    ]
-    return any(not path_of(each).parts[0].startswith(("torch", "einops")) for each in imports)
+    return any(not each.startswith(("torch", "einops")) for each in packages_of(program, call))
