@@ -16,6 +16,7 @@ from tensortrace.diagnose.engine.assumptions import NO_WEIGHTS_LOADED
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Added, Argued, Relayout
 from tensortrace.diagnose.engine.judge import Sure, judge
+from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Assumption, Choice, Proposal, Refused
 from tensortrace.syntax.sources import Sources
 
@@ -162,3 +163,19 @@ def test_only_the_judge_makes_an_edit_or_a_sure_verdict():
             if imported.get(name, name) in ("Edit", "Sure") or changed & {"condition", "verdict"}:
                 makers.add(path.relative_to(package).as_posix())
     assert makers == {"engine/judge.py"}
+
+
+@pytest.mark.parametrize(("target", "is_wasted"), [("place", True), ("state", False)])
+def test_the_last_state_of_a_cell_does_not_go_to_waste(context_of, target, is_wasted):
+    context = context_of(f"""
+        def cell(state):
+            new = state.tanh()
+            out = state.exp()
+            return new, out
+        def run(state):
+            {target}, out = cell(state)
+            return head(out)
+        run(torch.ones(3, 5))
+        """)
+    (made,) = [op for op in context.ops.values() if op.name == "tanh"]
+    assert is_never_read(context, made.outputs[0]) == is_wasted

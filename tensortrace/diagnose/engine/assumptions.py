@@ -9,6 +9,7 @@ from contextlib import suppress
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
 from tensortrace.lineage.axes.size_reads import within_program
+from tensortrace.lineage.operators import families
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
@@ -52,13 +53,16 @@ def _takes_two(context: Context, call: Code) -> bool:
 def no_layer_unused(context: Context, kind: str = "") -> Assumption:
     """A layer that is built and never called may be the step that is missing. ``kind`` narrows its class."""
     with suppress(NoEdit):
-        unused = next((layer.text for layer in unused_layers(context, kind)), "")
+        unused = next((layer.text for layer in unused_layers(context, kind, in_this_run=True)), "")
         return shown_by(not unused, f"{unused} is meant to go unused")
     return shown_by(False, "no layer is left out")
 
 
-def unused_layers(context: Context, kind: str = "") -> list[Code]:
-    """Of the classes whose methods led to the failure: the attributes that the layers are put in."""
+def unused_layers(context: Context, kind: str = "", *, in_this_run: bool = False) -> list[Code]:
+    """Of the classes whose methods led to the failure: the attributes that the layers are put in.
+
+    With ``in_this_run``, a layer counts too if only a branch that the run went past would call it.
+    """
     program, ops = context.program, (context.op, *context.window.ancestors.values())
     lines = {(line.file, line.function): line for op in ops for line in op.site.lines}
     if len(lines) > _MOST_FUNCTIONS:
@@ -77,9 +81,25 @@ def unused_layers(context: Context, kind: str = "") -> list[Code]:
         has_weights = (assignment.file.location.file, assignment.node.lineno) in built
         is_layer = (maker[:1].isupper() or (maker and has_weights)) and not _KEEPS_SHAPES.search(maker)
         is_own = isinstance(target.node, ast.Attribute) and ast.unparse(target.node.value) == "self"
-        if is_layer and is_own and kind in maker and not any(map(_may_run_it, program.readers(target))):
+        if not (is_layer and is_own and kind in maker):
+            continue
+        uses = filter(_may_run_it, program.readers(target))
+        if all(in_this_run and has_weights and _was_gone_past(context, use) for use in uses):
             unused.append(target)
     return sorted(unused, key=lambda layer: layer.text)
+
+
+def _was_gone_past(context: Context, use: Code) -> bool:
+    """Whether it is under an ``if`` above a line that is running, and no layer ran there."""
+    here, node = use.location, use.statement.node
+    running = (
+        line for line in context.op.site.lines if (line.file, line.function) == (here.file, here.function)
+    )
+    if not any(line.line > node.end_lineno for line in running):
+        return False
+    ran = (line for op in context.recent(families.LAYERS) for line in op.site.lines if line.file == here.file)
+    is_conditional = any(isinstance(each.node, ast.If) for each in use.outward_in_scope())
+    return is_conditional and not any(node.lineno <= line.line <= node.end_lineno for line in ran)
 
 
 def _may_run_it(use: Code) -> bool:

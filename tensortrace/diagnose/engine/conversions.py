@@ -15,6 +15,7 @@ from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.rivals import doubt_about_cast, doubt_about_move
 from tensortrace.lineage.operators.description import Call
 from tensortrace.lineage.operators.dtypes import misfit_of
+from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import call_of, find_clash
 from tensortrace.lineage.records import Version
 from tensortrace.syntax.files import Change
@@ -49,9 +50,17 @@ def objection_to(context: Context, effect: Cast | Move, writers: Sequence[Writer
     # The edit is right as far as it goes, and would leave the line failing.
     if not is_on_one_device(after):
         return Choice("the operands are also put on one device")
-    if misfit_of(after) or find_clash(after):
+    if misfit_of(after) or _refuses_shapes(after):
         return Choice(f"the operands' {'dtypes' if misfit_of(after) else 'shapes'} are mended too")
     return next(filter(None, _doubts_about_operands(context, effect)), None)
+
+
+def _refuses_shapes(call: Call) -> bool:
+    try:
+        results_of(call, call.op)
+    except Misfit:
+        return True
+    return False
 
 
 def _doubts_about_operands(context: Context, effect: Cast | Move) -> Iterator[Choice | None]:

@@ -116,6 +116,7 @@ class Hearing:
             or (not self._is_for_a_layer_to_come() and (self._only_gives_way() or self._merges_in_vain()))
             or self._upsets_a_cut()
             or self._undoes_a_step()
+            or self._idles_a_squeeze()
             or self._turns_bare_numbers()
         ) and (self._is_agreed or self._keeps_order() or self._draws_for_a_layer() or self._mends_an_axis())
 
@@ -347,6 +348,10 @@ class Hearing:
             and split.inputs[0].shape == call.op.outputs[0].shape
             for call in added
         )
+
+    def _idles_a_squeeze(self) -> bool:
+        edited = (facts.call for facts in self.changed if facts.call.op.id in self._replay.rewritten)
+        return any(call.name == "squeeze" and call.op.outputs[0].shape == call.input.shape for call in edited)
 
     def _upsets_a_cut(self) -> bool:
         """A call that cuts, sums or lines up was written for the layout that an added step changes."""

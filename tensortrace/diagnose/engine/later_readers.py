@@ -105,8 +105,16 @@ def is_never_read(context: Context, tensor: Version) -> bool:
         uses = (use for variable in variables for use in context.program.readers(variable))
         # A later cell, or whoever imports the file, may read a global.
         is_named = bool(variables) and not isinstance(variables[-1].scope.node, ast.Module)
+        is_named = is_named and not _is_carried_state(variables[-1])
         return is_named and all(_is_indifferent(use) or place_returned(use) is not None for use in uses)
     return False
+
+
+def _is_carried_state(variable: Code) -> bool:
+    """As in ``out, state = cell(x, state)``, whose last state is rightly dropped."""
+    is_unpacked = isinstance(variable.parent.node, ast.Tuple)
+    is_result = isinstance(getattr(variable.statement.node, "value", None), ast.Call)
+    return is_unpacked and is_result and variable.text in variable.statement.names_read
 
 
 def _laid_out_alike(context: Context, tensor: Version, edited: Iterable[int]) -> set[Version]:

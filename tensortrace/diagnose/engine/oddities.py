@@ -33,10 +33,17 @@ def oddities(
     for facts in changed:
         yield _hides_queries(layouts, facts.call)
     yield _masks_features(layouts, last)
+    # No step makes a picture of a single number.
+    is_added = any(facts.call.op.id < 0 for facts in edited)
+    yield is_added and failed.is_a(Family.CONVOLUTION) and not failed.input.shape
+    yield is_added and last.call.is_a(Family.CLASS_LOSS) and last.call.input.shape[1:2] == (1,)  # One class.
+    yield failed.is_a(Family.JOIN) and _are_row_and_column(failed)
     if last.call.name == "linear" and last.call.input.shape != failed.input.shape:
         yield 1 in last.call.input.shape[1:-1]
         # Features are not fed to a layer one by one.
         *_, before_last, width = None, *layouts.of(last.call.input)
+        # Rows that have several values more likely meet a layer that was built too narrow.
+        yield width.size == 1 and len(failed.input.shape) > 1
         yield width.size == 1 and before_last is not None and layouts.meaning(before_last) is Meaning.FEATURES
     if last.call.is_a(Family.BROADCASTING, Family.MATRIX_PRODUCT):
         # One operand is brought to the other's dimensions, and not both to more.
@@ -47,6 +54,12 @@ def oddities(
         yield was_lined_up and len({len(each.shape) for each in last.call.tensors}) > 1
     if last.call.is_a(Family.MATRIX_PRODUCT):
         yield from _odd_products(layouts, last.call, failed)
+
+
+def _are_row_and_column(call: Call) -> bool:
+    """Either may be the one to turn."""
+    shapes = [tensor.shape for tensor in call.tensors]
+    return len(shapes) == 2 and 1 in shapes[0] and shapes[0] == shapes[1][::-1] != shapes[1]
 
 
 def _cuts_the_batch(layouts: Layouts, facts: Facts, last: Facts) -> bool:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 from tensortrace.diagnose.engine.assumptions import passed_twice
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Relayout, Reshaping, Substitute, corrects
+from tensortrace.diagnose.engine.effects import Instead, Relayout, Reshaping, Substitute, corrects
 from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
 from tensortrace.diagnose.engine.replay import NotKnown, Replay
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Clash, Family
 from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import UNKNOWN_FORM, call_of, find_clash
@@ -91,6 +92,10 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
         trial = trial.objecting(Choice("this is right for the earlier runs of that line too"))
     if any(_is_done_on_a_branch(context, replay, each) for each in effects if isinstance(each, Relayout)):
         trial = trial.objecting(Choice("this tensor is meant, and not the one that has that shape already"))
+    if any(_overrules_a_step(context, each) for each in effects):
+        trial = trial.objecting(Choice())
+    if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
+        trial = trial.objecting(Choice("the stacked parts are meant to take turns, and not to go end to end"))
     if twice := passed_twice(context):
         trial = trial.objecting(Choice(f"{twice[0].text} is meant to be passed twice"))
     substitute = next((effect for effect in effects if isinstance(effect, Substitute)), None)
@@ -101,6 +106,36 @@ def _alters_other_runs(context: Context, replay: Replay) -> bool:
     """Whether a run of the edited code that has nothing to do with the failure would change too."""
     others = (run for run in replay.edited.values() if run.id not in context.window.ancestors)
     return any(replay.now(result).shape != result.shape for run in others for result in run.outputs)
+
+
+def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
+    """Whether an edit drops the user's transpose, or rearranges what their code has just laid out.
+
+    Whoever wrote that step wanted its layout, and may have given it the wrong tensor.
+    """
+    if isinstance(effect, Instead):
+        return effect.op.name in families.TRANSPOSES and effect.added.name not in families.TRANSPOSES
+    if not (isinstance(effect, Relayout) and effect.added.name in (*families.TRANSPOSES, "flatten")):
+        return False
+    makers = filter(None, (context.window.ops.get(tensor.op) for tensor in effect.tensors))
+    return any(not op.site.via and (op.name in families.TRANSPOSES or _adds_axes(op)) for op in makers)
+
+
+def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
+    """A flatten after a ``stack`` gives the sizes that a ``cat`` would, with the values in another order."""
+    if effect.added.name != "flatten":
+        return False
+    shape, start = effect.tensors[0].shape, next(iter(integers(effect.added.args)), 0)
+    for op in (op for op in context.window.ancestors.values() if op.name == "stack" and not op.site.via):
+        made = op.outputs[0].shape
+        along = call_of(op).dim % len(made)
+        if len(made) == len(shape) and along > start % len(shape) and made[:along] == shape[:along]:
+            return True
+    return False
+
+
+def _adds_axes(op: Op) -> bool:
+    return op.name in ("unsqueeze", "getitem") and len(op.outputs[0].shape) > len(op.inputs[0].shape)
 
 
 def _is_done_on_a_branch(context: Context, replay: Replay, effect: Relayout) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from tensortrace.diagnose.edits.repairs import append, rename
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.lineage.findings import Finding
@@ -60,6 +61,9 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             )
             if context.op.site.via:
                 return found if op.site.via else found.proposing(_SAME_VALUES, append(op, ".contiguous()"))
+            if code_to_come.lacks_dimensions_used(context):
+                text = "The result of this view would also lack a dimension that is asked of it next"
+                return doubted(at_failing_line(context, side.trail, text), found)
             found = found.fixed_by(
                 "use reshape in place of view, or call .contiguous() first.", context.location
             )
@@ -67,8 +71,7 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             in_order = shown_by(
                 not context.layouts.mirrors(op), "the rows and columns are meant to change places"
             )
-            assumes = [code_to_come.result_has_the_dimensions_used(), in_order]
-            return found.proposing(_SAME_VALUES, writer, assumes=assumes)
+            return found.proposing(_SAME_VALUES, writer, assumes=[in_order])
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
         ):

@@ -74,19 +74,21 @@ def _numbers_in(call: Code) -> list[int]:
     return [int(text) for text in texts if text.removeprefix("-").isdigit()]
 
 
-def result_has_the_dimensions_used() -> Assumption:
-    """For a failing ``view``. If the call that is chained to it would fail next, the sizes are the slip."""
+def lacks_dimensions_used(context: Context) -> bool:
+    """For a failing ``view``. If a call on its result would fail next, the sizes are the slip."""
+    ndim = len(asked_shape(context.call))
+    with suppress(NoEdit):
+        uses = _uses_of(context, context.program.expression(context.op)) if ndim else []
+        calls = (use.parent.parent for use in uses if isinstance(use.parent.node, ast.Attribute))
+        asked = (n for call in calls if call.called in (*_BY_DIMENSION, "size") for n in _numbers_in(call))
+        return not all(-ndim <= n < ndim for n in asked)
+    return False
 
-    def test(context: Context) -> bool | None:
-        with suppress(NoEdit):
-            chained = context.program.expression(context.op).parent
-            is_method = isinstance(chained.node, ast.Attribute) and chained.parent.called in _BY_DIMENSION
-            ndim = len(asked_shape(context.call))
-            if is_method and ndim and not all(-ndim <= n < ndim for n in _numbers_in(chained.parent)):
-                return False
-        return True
 
-    return Assumption("the sizes are as meant", test)
+def _uses_of(context: Context, call: Code) -> list[Code]:
+    """A call, and the reads of the variable that its result is put in."""
+    targets = getattr(call.parent.node, "targets", ())
+    return [call, *(use for target in targets for use in context.program.readers(call.at(target)))]
 
 
 def other_calls_are_served(maker: Op, *, is_inside: bool) -> Assumption:
@@ -104,8 +106,5 @@ def other_calls_are_served(maker: Op, *, is_inside: bool) -> Assumption:
 
 
 def _is_reshaped(context: Context, call: Code) -> bool:
-    targets = getattr(call.parent.node, "targets", ())
-    uses = [call, *(use for target in targets for use in context.program.readers(call.at(target)))]
-    return any(
-        getattr(use.parent.node, "attr", "") in families.RESHAPES | families.TRANSPOSES for use in uses
-    )
+    steps = (getattr(use.parent.node, "attr", "") for use in _uses_of(context, call))
+    return not (families.RESHAPES | families.TRANSPOSES).isdisjoint(steps)
