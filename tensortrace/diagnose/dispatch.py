@@ -22,7 +22,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.memory import kept_graphs
 from tensortrace.diagnose.memory.out_of_memory import diagnose_out_of_memory
 from tensortrace.diagnose.objects.detect import diagnose_non_tensor
-from tensortrace.diagnose.objects.refusals import diagnose_refusal
+from tensortrace.diagnose.objects.refusals import diagnose_crossing, diagnose_refusal
 from tensortrace.diagnose.pipelines.compiled import diagnose_compiled
 from tensortrace.diagnose.pipelines.refine import refined
 from tensortrace.diagnose.pipelines.samples import diagnose_sample, with_loading_sample
@@ -120,7 +120,7 @@ def diagnose_failure(history: History, failure: Failure) -> Finding | None:
     finding = next(filter(None, found), None)
     if finding is None and kind is ErrorKind.NON_TENSOR:
         return diagnose_failure(history, replace(failure, non_tensor=None))
-    finding = finding or diagnose_by_records(context, kind)
+    finding = finding or diagnose_by_records(context, kind) or diagnose_crossing(context)
     return with_loading_sample(refined(context, finding), failure) if finding else diagnose_sample(context)
 
 

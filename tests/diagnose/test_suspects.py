@@ -108,3 +108,42 @@ def test_a_size_that_is_given_twice_is_not_suspected(failing):
     with failing() as recording:
         score(torch.ones(side, side))
     assert "both arguments" not in recording.findings[0].text
+
+
+CONSTRUCTED = """\
+from torch import nn
+class Attention(nn.Module):
+    def __init__(self, width, n_heads):
+        super().__init__()
+        assert width % n_heads == 0
+width, n_heads, count = 12, 3, 5
+Attention({})
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [("n_heads, width", [(7, [])]), ("n_heads, count", [(None, [7])]), ("width, count", [])],
+)
+def test_a_constructor_that_fails_with_no_tensor_is_judged_by_its_arguments_names(runner, given, expected):
+    status, found, _ = runner.run(CONSTRUCTED.format(given))
+    lines = [(f["origin"] and f["origin"]["line"], [each["line"] for each in f["suspects"]]) for f in found]
+    assert status and lines == expected
+
+
+TWO_CALLS = """\
+import torch
+from torch import nn
+def build(a, b):
+    return nn.Linear(a, b)
+def never_run():
+    return build({})
+layer = build(12, 5)
+layer(torch.ones(3, 5))
+"""
+
+
+@pytest.mark.parametrize(("other", "is_origin"), [("5, 12", True), ("12, 5", False)])
+def test_a_call_is_compared_with_the_other_calls_of_its_function(runner, other, is_origin):
+    _, (finding,), _ = runner.run(TWO_CALLS.format(other))
+    assert (finding["origin"] and finding["origin"]["line"]) == (7 if is_origin else None), finding["text"]

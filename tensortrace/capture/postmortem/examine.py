@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
 from tensortrace.capture.postmortem import (
     autograd_graph,
@@ -174,6 +174,10 @@ class _Examination:
         op_id = op_ids[0] if op_ids else self._record_check()
         if op_id is None and self._refusal:
             op_id = self._record("check", self._refusal.tensors, {})
+        if op_id is None and self._sample is None and self._is_in_constructor():
+            # The message is left out, since it may quote a dataset's data.
+            op_id = self._recorder.add("check", self._place(), (), (), (), error=self._types[0])
+            return Failure(op_id, "", types=self._types)
         if op_id is None:
             return self._of_sample(next(reversed(loading), None))
         self._failed = op_id
@@ -197,6 +201,14 @@ class _Examination:
         refused = next((entry.refused for entry in failed if entry.op == op_id), None)
         return _with_evidence(
             failure, Scene(self._recorder, self._error, self._steps, self._own, op_id), refused
+        )
+
+    def _is_in_constructor(self) -> bool:
+        """Of a model or a dataset of the user's, which may have been given its arguments crossed."""
+        frames = (step.frame for step in self._own if step.frame.f_code.co_name == "__init__")
+        built = (type(locals_of(frame).get("self")) for frame in frames)
+        return isinstance(self._error, (*_CHECKED_ERRORS, KeyError)) and any(
+            nn.Module in kind.__mro__ or Dataset in kind.__mro__ for kind in built
         )
 
     def _with_callers(self, failure: Failure) -> Failure:

@@ -22,6 +22,8 @@ class Sign(Enum):
     AS_IN_GOOD_RUN = -3, "It only handed on a difference from the run that worked."
     TAKEN_BEFORE = 5, "It takes a tensor that a layer or a loss has had already."
     PASSED_TWICE = 14, "It passes one variable for both of its arguments."
+    REORDERS_OTHER_CALL = 9, "Another call of its function has the same arguments in another order."
+    WRITTEN_ELSEWHERE_TOO = -4, "Each of its calls stands on another line too, with the same arguments."
     SERVED_OTHERS = -3, "What it made has suited a layer or a loss."
 
     BEST_ACCOUNT = 1, "The causes and the search put it first."

@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from tensortrace.diagnose.edits.repairs import rename
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.leads.crossed_names import crossings
 from tensortrace.diagnose.engine.operand_names import name_of, row
 from tensortrace.diagnose.engine.proposals import meant, shown_by
 from tensortrace.diagnose.engine.reading import code_of, statement_at
@@ -58,6 +59,17 @@ def diagnose_refusal(context: Context) -> Finding | None:
     if call.by == "shape":
         return _missing_size(context, call)
     return facts_of(context, "shape", f"{call.name} refused its arguments")
+
+
+def diagnose_crossing(context: Context) -> Finding | None:
+    """A constructor that gets its arguments in the wrong order may fail in any way, and with no tensor."""
+    if not any(line.function.endswith(".__init__") for line in context.op.site.lines):
+        return None
+    side = Side(trail_without_history(Meta("", "", None)))
+    best = explain(context, side, "constructor", Candidate(side.trail, ""))
+    if not best.code and (hint := next(crossings(context, side.trail), None)):
+        best = doubted(hint)
+    return build_finding(context, "shape", "a constructor failed", [], best) if best.location else None
 
 
 def _unfit_picture(context: Context, side: Refusal, meta: Meta) -> Finding:

@@ -241,4 +241,7 @@ def changed_since_last_call(context: Context, side: Side, best: Candidate) -> Ca
     found = best.noting(f"It was {side.wanted} in {calls} here.")
     # What a model has computed is no index that lacks a cast. It is more likely another tensor.
     origin = side.trail.origin
-    return doubted(found) if origin and builds_layer(origin) and not is_float(side.wanted) else found
+    is_computed = origin and builds_layer(origin) and not is_float(side.wanted)
+    # So is one that differs in its number of dimensions too.
+    is_unlike = all(len(each.shape) != len(side.tensor.shape) for each in context.earlier(side.tensor))
+    return doubted(found) if is_computed or is_unlike else found

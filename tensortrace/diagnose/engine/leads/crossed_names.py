@@ -106,7 +106,7 @@ def _swapping(found: Candidate, first: Code, second: Code) -> Candidate:
     )
 
 
-@cause("run/arguments-crossed", Level.LIKELY, "lead")
+@cause("run/arguments-crossed", Level.LIKELY, "lead", "constructor")
 def arguments_crossed(context: Context, side: Side) -> Candidate | None:
     """Two arguments of a call on the way to the failure each bear the name of the other's parameter.
 

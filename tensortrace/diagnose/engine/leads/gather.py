@@ -13,6 +13,7 @@ from tensortrace.diagnose.engine.leads.edited import with_edits_noted
 from tensortrace.diagnose.engine.leads.good_run import partings
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.leads.lines_run import lines_run
+from tensortrace.diagnose.engine.leads.twins import compared
 from tensortrace.diagnose.engine.leads.ways_in import doubled_arguments, failing_line, ways_in
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
@@ -40,6 +41,7 @@ def all_leads(
         leads += further
         if is_of_operands:
             leads += map(Lead, _of_any_kind(context, [side.trail for side in sides]))
+            leads += map(Lead, list(compared(context, (lead.account for lead in leads))))
             leads = with_edits_noted(context, sides[0].trail, leads)
     return leads
 

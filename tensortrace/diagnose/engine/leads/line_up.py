@@ -23,6 +23,7 @@ _TELLING = frozenset(
         Sign.NAMES_CROSSED,
         Sign.NAME_OF_OTHER_PARAMETER,
         Sign.PASSED_TWICE,
+        Sign.REORDERS_OTHER_CALL,
         Sign.SKIPS_UNREAD_TENSOR,
         Sign.SKIPS_LAYER,
         Sign.DIFFERS_FROM_GOOD_RUN,

@@ -73,7 +73,7 @@ def nothing_selected(context: Context, side: Side) -> Candidate | None:
     )
 
 
-@cause("empty/slice-takes-nothing", Level.CERTAIN)
+@cause("empty/slice-takes-nothing", Level.LIKELY)
 def slice_takes_nothing(context: Context, side: Side) -> Candidate | None:
     """A slice starts at or after its end. `x[:-n]` does so when `n` is 0.
 

@@ -10,7 +10,7 @@ from tensortrace.diagnose.engine.callers import (
     builds_layer,
     is_built_by_library,
 )
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, lead_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted, lead_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import name_of
@@ -178,7 +178,9 @@ def not_one_number(context: Context, side: Side) -> Candidate | None:
             ", or .sum().",
             assumes=[shown_by(loss, "each value counts alike")],
         )
-    return found.fixed_by("use .tolist() for all the values, or reduce them to one first.", context.location)
+    # A line that reads one number was written for one, and any line behind it may have made more.
+    fix = "use .tolist() for all the values, or reduce them to one first."
+    return doubted(found.fixed_by(fix, context.location))
 
 
 @cause("shape/rows-compared-with-classes", Level.CERTAIN, "size")

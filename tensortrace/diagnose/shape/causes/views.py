@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 
 from tensortrace.diagnose.engine import size_history
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Added, Instead, Resize
@@ -118,7 +118,7 @@ def view_assumes_size(context: Context, side: Side) -> Candidate | None:
             found = _flattened_for_layer(context, found, context.op, asked[1], built)
     else:
         text = f"The sizes asked for here, {tuple(asked)}, do not make up {tensor.meta.shape_text}"
-        found = at_failing_line(context, side.trail, text)
+        found = doubted(at_failing_line(context, side.trail, text))  # Or it was given another tensor.
     return (
         replace(found, clues=(Clue(f"The tensor: {fact.text}", fact.location, fact.node),))
         if fact.location
