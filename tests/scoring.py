@@ -8,6 +8,7 @@ Each case runs as an anonymous copy without its comments, so its answers cannot 
 import argparse
 import io
 import json
+import multiprocessing
 import os
 import re
 import subprocess
@@ -209,6 +210,8 @@ def serve():
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
     import_module("tensortrace.api.trace")
+    # The cases have no main guard, which their workers would need under Python 3.14's default.
+    multiprocessing.set_start_method("fork")
     gc.freeze()
     while line := sys.stdin.readline():
         folder, options = json.loads(line)

@@ -35,6 +35,7 @@ _COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?:^|\s)#.*""")
 class _MagicParser(argparse.ArgumentParser):
     def __init__(self, command: str) -> None:
         super().__init__(prog=command, add_help=False)
+        self.color = False  # From Python 3.14, the usage would have escape codes in it.
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. Write: {' '.join(self.format_usage().split()[1:])}")

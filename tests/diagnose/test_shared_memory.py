@@ -161,7 +161,7 @@ def test_a_refused_nan_is_traced_to_the_write(failing):
         base = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
         means = base[0]
         base[:, 1] = NAN
-        torch.distributions.Normal(means, 1.0)
+        torch.distributions.Normal(means, 1.0, validate_args=True)  # Importing Dynamo turns the default off.
     assert blamed(recording) == (True, ["base[:, 1] = NAN"])
 
 

@@ -38,7 +38,7 @@ def summary_of(cell):
     "code",
     [
         "%tensortrace check clips",
-        "%tensortrace check torch.utils.data.DataLoader(clips, batch_size=4, num_workers=2)",
+        "%tensortrace check torch.utils.data.DataLoader(clips, 4, num_workers=2, multiprocessing_context='fork')",
         "import tensortrace\ntensortrace.check(clips)",
     ],
 )

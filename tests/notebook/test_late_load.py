@@ -113,7 +113,9 @@ def test_help_lists_every_command(kernel):
     assert "explain" in commands and [name for name in commands if name not in text] == []
 
 
-@pytest.mark.parametrize("slip", ["%tensortrace explian", "%tensortrac explain", "%tensortrace why nothing"])
+@pytest.mark.parametrize(
+    "slip", ["%tensortrace explian", "%tensortrac explain", "%tensortrace why never_defined"]
+)
 def test_a_mistyped_magic_does_not_hide_the_last_error(kernel, slip):
     (text,) = kernel.run("layer(torch.ones(3).double())").findings
     assert kernel.run(slip).failed

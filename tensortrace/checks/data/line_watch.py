@@ -87,6 +87,8 @@ class _Watcher:
         caller = self._stack[-1].line if self._stack else None
         if not is_users(frame) or len(self.seen.lines) > _MOST_LINES:
             names = frame.f_code.co_varnames[: min(frame.f_code.co_argcount, 2)]
+            if frame.f_code.co_name.startswith("_"):  # A path may be only half built there.
+                names = tuple(name for name in names if name != "self")
             self._note_files([frame.f_locals.get(name) for name in names], caller)
             return None
         state = _Frame(caller)
