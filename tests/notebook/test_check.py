@@ -38,7 +38,8 @@ def summary_of(cell):
     "code",
     [
         "%tensortrace check clips",
-        "%tensortrace check torch.utils.data.DataLoader(clips, 4, num_workers=2, multiprocessing_context='fork')",
+        "from torch.utils.data import DataLoader\n"
+        "%tensortrace check DataLoader(clips, 4, num_workers=2, multiprocessing_context='fork')",
         "import tensortrace\ntensortrace.check(clips)",
     ],
 )
