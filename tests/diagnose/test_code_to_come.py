@@ -42,6 +42,26 @@ def test_a_plain_class_makes_its_tensor_on_its_device(fix_once):
     assert (sure, status) == (["self.offset = torch.ones(4, device=self.device)"], 0)
 
 
+def test_a_loops_layer_is_not_asked_for_its_device(fix_once):
+    sure, status = fix_once(
+        """
+        class Flow(nn.Sequential):
+            def forward(self, inputs):
+                for layer in self._modules.values():
+                    inputs = layer(inputs)
+                return inputs
+            def sample(self):
+                return self.forward(torch.Tensor(2, 3).normal_())
+        def main():
+            device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+            Flow(nn.Linear(3, 3), nn.ReLU()).to(device).sample()
+        main()
+        """,
+        "--rehearse-cuda",
+    )
+    assert not sure or status == 0
+
+
 def test_one_move_serves_all_the_uses_of_a_variable(fix_once):
     sure, status = fix_once(
         """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from contextlib import suppress
 
 from tensortrace.diagnose.device.module_edits import is_in_plain_class
@@ -134,8 +135,15 @@ def _move_beside(program: Program, context: Context, side: Side, call: Code) -> 
         return f".to({device_for(program, context, side, call, context.op)})"
     slot = context.slot(other)
     if slot and slot.kind == "parameter" and context.op.site.via and _is_dotted(_callee(call)):
+        # A loop's next layer may have no weights.
+        required(not any(isinstance(each.statement.node, ast.For) for each in _made_by(program, call)))
         return f".to(next({_callee(call)}.parameters()).device)"
     return move_at(program, context, side.wanted, call, context.op)
+
+
+def _made_by(program: Program, call: Code) -> Sequence[Code]:
+    """Where the variable that is called was assigned."""
+    return program.definitions(call.at(call.node.func)) or () if isinstance(call.node.func, ast.Name) else ()
 
 
 def _is_dotted(name: str) -> bool:
