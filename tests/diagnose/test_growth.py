@@ -69,6 +69,6 @@ def test_each_doubling_of_the_size_adds_twice_what_the_last_did(work, tmp_path):
             work(count, tmp_path)
         return sum(entry.callcount for entry in profile.getstats())
 
-    calls(2)  # The first run also imports the causes.
+    calls(20)  # The first run also imports the causes, and reads the other files that are loaded.
     small, middle, large = map(calls, (25, 50, 100))
     assert large - middle < 2.4 * (middle - small)

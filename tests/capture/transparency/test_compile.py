@@ -73,6 +73,8 @@ WHOLE_GRAPHS = {
 @pytest.mark.parametrize("function", WHOLE_GRAPHS.values(), ids=WHOLE_GRAPHS)
 @pytest.mark.parametrize("first", ["untraced", "traced"])
 def test_one_whole_graph_serves_before_during_and_after_a_trace(function, first):
+    if function is WHOLE_GRAPHS["a mixin's __init__"] and torch.__version__ < "2.12":
+        pytest.skip("Dynamo itself fails on this program")
     counter, x = CompileCounter(), torch.rand(2, 3)
     compiled = torch.compile(function, backend=counter, fullgraph=True)
     results = [compiled(x)] if first == "untraced" else []

@@ -227,6 +227,10 @@ def _odd_in_combination(message: str, types: list[str], call: Code, names: Names
         is_odd |= wanted == "size" and type_name in ("float", "NoneType", "str")
         if is_odd:
             return Culprit(call.at(node), value, type_name, wanted, "argument", call.called, "", True)
+        # Older releases say no more than "tuple" of a tuple of sizes.
+        for part in list(parts_of(call.at(node)))[1:] if wanted == "size" else ():
+            if type(item := peek(part.node, names)) in (float, type(None), str):
+                return Culprit(part, item, type(item).__name__, wanted, "argument", call.called, "", True)
     return None
 
 
