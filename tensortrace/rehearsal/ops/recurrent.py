@@ -13,7 +13,7 @@ from tensortrace.rehearsal.core.placement import tensors_in
 from tensortrace.rehearsal.ops.calls import RehearsedCall
 from tensortrace.rehearsal.ops.kernel_table import RELEASE
 
-_DTYPES = {torch.float16, torch.float32, torch.float64} | ({torch.bfloat16} if RELEASE >= (2, 10) else set())
+_DTYPES = {torch.float16, torch.float32, torch.float64} | ({torch.bfloat16} if RELEASE >= (2, 11) else set())
 
 
 def uses_cudnn(call: RehearsedCall) -> bool:
