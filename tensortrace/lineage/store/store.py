@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, filterfalse
+from operator import methodcaller
 from typing import Any, NamedTuple, TypeAlias
 
 from tensortrace.lineage.records import Op, Site
@@ -16,6 +18,7 @@ _LONGEST_EPOCH = 25_000
 _SLICES_PER_EPOCH = 100
 _LONGEST_BACKLOG = 5
 _SMALLEST_SWEEP = 2_000
+_LARGEST_COMPACTED = 200_000
 
 IdleTensors: TypeAlias = Callable[[int], Iterator[list[Packed]]]
 """The versions of the tensors that no epoch lists, in parts of a given size."""
@@ -42,6 +45,7 @@ class Store:
         self._job: Job[None] | None = None
         self._archived: list[int] = []
         self._until_sweep = _SMALLEST_SWEEP
+        self._compacted_at = first_id
         self._pins: dict[object, frozenset[int]] = {}
 
     @property
@@ -98,6 +102,16 @@ class Store:
             yield from self._fold(end, survivors, unfinished or set())
             if self._until_sweep < 0:
                 yield from self._sweep(survivors + used)
+            self._compact()
+
+    def _compact(self) -> None:
+        """A dict that loses as many keys as it gains regrows now and then, to several times its size."""
+        records, spare = self.records, dict[int, Record]()
+        if len(records) <= min(_LARGEST_COMPACTED, 2 * (self._start - self._compacted_at)):
+            self._compacted_at = self._start
+            # All in one call, so that neither another thread nor an interrupt meets the empty dict.
+            steps: list[Any] = [partial(spare.update, records), records.clear, partial(records.update, spare)]
+            list(map(methodcaller("__call__"), steps))
 
     def _used_later(self) -> Job[list[Packed]]:
         """Another thread can be halfway through an operation while the living are counted."""
