@@ -10,7 +10,7 @@ from operator import countOf
 from traceback import walk_tb
 from types import FrameType
 from typing import Any, TypeAlias
-from weakref import WeakKeyDictionary, WeakSet, ref
+from weakref import ref
 
 from torch import Tensor
 
@@ -30,6 +30,7 @@ from tensortrace.lineage.records import Batch, Site
 from tensortrace.lineage.store.packing import NAME, VALUES, Packed
 from tensortrace.support import internal_errors
 from tensortrace.support.patching import Patches, hide_frame, require
+from tensortrace.support.weak_table import WeakTable
 
 _fetch = private_names.find("torch.utils.data._utils.fetch")
 _MOST_LEAVES_PER_BATCH = 4096
@@ -52,6 +53,8 @@ class Pass:
     iterator: ref[Any] | None = None
     form: Form | None = None
     """That of the latest batch."""
+    shares_ids: bool = False
+    """Its workers began under this recorder, and so know tensors by its ids."""
 
 
 @dataclass(slots=True)
@@ -91,9 +94,8 @@ class Loaders:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._tensor_batches = TensorBatches(recorder)
-        self._passes: WeakKeyDictionary[Any, Pass] = WeakKeyDictionary()
-        self.started: WeakSet[Any] = WeakSet()
-        """The iterators whose workers began under this recorder, and so know tensors by its ids."""
+        self.passes = WeakTable(Pass)
+        """By fetcher, or by iterator if it has workers."""
         self.send: Callable[[Fetched, Any, Exception | None], None] | None = None
         """In a worker: takes each result, in place of recording the batch here."""
 
@@ -101,9 +103,6 @@ class Loaders:
         for name, iterable in (("_MapDatasetFetcher", False), ("_IterableDatasetFetcher", True)):
             fetcher = require(_fetch, name)
             patches.set(fetcher, "fetch", self._observed(require(fetcher, "fetch"), iterable))
-
-    def pass_of(self, owner: object) -> Pass:
-        return self._passes.get(owner) or self._passes.setdefault(owner, Pass())
 
     def record_batch(
         self, batch: Batch, tensors: KeyedTensors, place: CallPoint, sources: Sequence[Packed | None]
@@ -131,7 +130,7 @@ class Loaders:
             fetched, index = None, possibly_batched_index
             try:
                 if recorder.is_listening():
-                    caller, current = sys._getframe(1), self.pass_of(fetcher)
+                    caller, current = sys._getframe(1), self.passes[fetcher]
                     place = recorder.mode.locate(caller)
                     fetched = Fetched(place, current, _batches_given(current, caller), iterable)
                     if not iterable and (rows := self._tensor_batches.rows_of(fetcher, index, place)):

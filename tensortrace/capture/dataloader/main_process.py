@@ -8,7 +8,6 @@ import threading
 from dataclasses import replace
 from types import FrameType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from torch import Tensor
 from torch.nn import Parameter
@@ -23,6 +22,7 @@ from tensortrace.capture.recorder.recorder import Failed, Recorder, marks_of
 from tensortrace.lineage.store.packing import Packed
 from tensortrace.support import internal_errors
 from tensortrace.support.patching import MissingHook, Patches, hide_frame, require
+from tensortrace.support.weak_table import WeakTable
 
 worker = private_names.find("torch.utils.data._utils.worker")
 _MOST_SHARED = 256
@@ -32,7 +32,7 @@ _DEEPEST = 6
 class Workers:
     def __init__(self, recorder: Recorder, loaders: Loaders, start_session: StartSession) -> None:
         self._recorder, self._loaders, self._start_session = recorder, loaders, start_session
-        self._waiting: WeakKeyDictionary[Any, dict[int, WorkerMessage]] = WeakKeyDictionary()
+        self._waiting: WeakTable[dict[int, WorkerMessage]] = WeakTable(dict)
         self._starting = threading.local()
 
     def install(self, patches: Patches) -> None:
@@ -44,7 +44,7 @@ class Workers:
 
         def start_workers(iterator: Any, loader: Any) -> None:
             self._starting.dataset = loader.dataset
-            self._loaders.started.add(iterator)
+            self._loaders.passes[iterator].shares_ids = True
             try:
                 start(iterator, loader)
             except BaseException as error:
@@ -61,16 +61,16 @@ class Workers:
                 raise
             if type(task) is TaskId:
                 # Batches arrive out of order, and wait under their task until it is their turn.
-                self._waiting.setdefault(iterator, {})[id(data)] = task.message
+                self._waiting[iterator][id(data)] = task.message
                 task = int(task)
             elif type(task) is not int:  # A new epoch begins, and the batches that were left are dropped.
-                self._waiting.pop(iterator, None)
-            elif iterator in self._waiting:
+                self._waiting[iterator].clear()
+            else:
                 self._waiting[iterator].pop(id(data), None)
             return task, data
 
         def process_and_record(iterator: Any, data: Any, *rest: Any) -> Any:
-            message = self._waiting.get(iterator, {}).pop(id(data), None)
+            message = self._waiting[iterator].pop(id(data), None)
             try:
                 result = process(iterator, data, *rest)
             except BaseException as error:
@@ -96,7 +96,8 @@ class Workers:
         if not recorder.is_listening():
             return
         place = recorder.places.locate(frame)
-        new = Renumbering(message, recorder.next_id, shares_ids=iterator in loaders.started)
+        current = loaders.passes[iterator]
+        new = Renumbering(message, recorder.next_id, shares_ids=current.shares_ids)
         arrival = recorder.site(place)
         for op in message.ops:
             recorder.store.records[new.id(op.id)] = new.op(op, arrival)
@@ -108,7 +109,6 @@ class Workers:
         batch = None
         if survey := message.survey:
             survey.versions = [[each and new.packed(each) for each in column] for column in survey.versions]
-            current = loaders.pass_of(iterator)
             if iterator._num_yielded == 0:
                 current.tally = Tally()
             batch = current.tally.batch_from(survey, iterator._num_yielded)

@@ -184,6 +184,17 @@ def test_recording_survives_an_interrupt_where_the_mode_is_moved(build, device):
         torch.set_default_device(None)
 
 
+def test_the_end_of_a_pass_runs_no_finaliser_that_could_swallow_an_interrupt():
+    called = []
+    with tensortrace.trace():
+        batches = iter(torch.utils.data.DataLoader([1, 2]))
+        next(batches)
+        sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code.co_name))
+        del batches
+        sys.setprofile(None)
+    assert "remove" not in called
+
+
 def test_an_interrupt_while_old_operations_are_folded_loses_no_origin():
     chain = []
 
