@@ -112,7 +112,7 @@ def measure(options: argparse.Namespace, entries: list[Json], scratch: Path) -> 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
     )
     add, grades = parser.add_argument, CRASH_GRADES + SILENT_GRADES + REPAIR_GRADES
     add("--rehearse-cuda", action="store_true", help="run under a CUDA rehearsal, which device slips need")

@@ -4,11 +4,15 @@ import pytest
 from scoring import Runner
 
 import tensortrace
+from tensortrace.capture.source import program_text
 
 
 @pytest.fixture
-def failing():
-    """A trace around a block that must raise."""
+def failing(request, monkeypatch):
+    """A trace around a block that must raise. What earlier tests loaded is no part of its program."""
+    files = program_text._files
+    others = set(files(())) - {str(request.path)}
+    monkeypatch.setattr(program_text, "_files", lambda names: [f for f in files(names) if f not in others])
 
     @contextlib.contextmanager
     def manager(error=Exception, **settings):

@@ -203,7 +203,9 @@ class Loaders:
             if stacked is not None:
                 fetched.tensors = tensors_of(stacked)
             columns, versions = survey_columns(samples, partial(self._versions_of, fetched))
-            if (form := current.form) is None or form.columns != columns or form.owners != owners:
+            form = current.form
+            # The order of the keys matters, since `versions` goes by it.
+            if form is None or [*form.columns.items()] != [*columns.items()] or form.owners != owners:
                 name = owners[0].partition(" ")[0] if owners else type(dataset).__name__
                 form = current.form = Form(name, owners, columns, {}, fetched.iterable)
                 self._find_sites(current, form, dataset, given)

@@ -47,6 +47,15 @@ def test_a_column_at_a_time_is_the_same_as_a_sample_at_a_time(form, monkeypatch)
     assert len(at_once) == 3
 
 
+def test_samples_keep_their_tensors_when_their_keys_change_order():
+    rows = [{"a": torch.ones(2), "b": torch.ones(3)}, {"b": torch.ones(3), "a": torch.ones(2)}]
+    shapes = [
+        {column.key: column.samples[0].tensor.shape for column in batch.columns}
+        for batch in batches_of(DataLoader(rows))
+    ]
+    assert shapes == [{'["a"]': (2,), '["b"]': (3,)}] * 2
+
+
 def test_each_batch_has_the_count_of_the_samples_so_far():
     rows = [torch.ones(2, dtype=torch.float64 if n in (9, 20) else torch.float32) for n in range(23)]
     for batch in batches_of(DataLoader(rows, 4)):
