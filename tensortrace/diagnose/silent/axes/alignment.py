@@ -21,7 +21,7 @@ from tensortrace.syntax.program import Program
 
 _SAME_COPIES = Argued("The same copies are made, in the order of the rows that they meet.")
 _BY_STEP = Argued("Each step gets the row of the table that has its number.")
-_OTHERS_ROWS = "Most rows are paired with those of another sample."
+_OTHERS_ROWS = "Most values are paired with those of another sample or position."
 
 
 @cause("shape/copies-in-another-order", Level.CERTAIN, "mixed axes: merged in another order")

@@ -117,7 +117,13 @@ def scored_in_training_mode(context: Context, side: Slip) -> Candidate | None:
             for switch, since in _switches_above(program, op)
         )
 
-    if not _model_lines(op) or not context.can_tell(is_left_over):
+    def follows_the_mode(program: Program) -> bool:
+        """``eval()`` does nothing to a function that is told its mode in another way."""
+        scopes = (program.statement(line).scope for line in within_program(op.site.lines))
+        read = (each.node.attr for scope in scopes for each in scope.inside(ast.Attribute))
+        return bool(op.site.via) or "training" in read
+
+    if not (_model_lines(op) and context.can_tell(is_left_over) and context.can_tell(follows_the_mode)):
         return None
     effect = (
         "Each sample's result depends on its batch, and the running statistics take in this data."
