@@ -140,6 +140,8 @@ class Program:
         seconds = self._command.seconds
         os.setsid()
         os.chdir(self._folder)
+        # Bytecode is known by its second and its size, which two slips may share.
+        sys.pycache_prefix = None
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         signal.alarm(seconds * 10)
         for number, name in ((1, "stdout"), (2, "stderr")):
