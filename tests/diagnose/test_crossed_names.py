@@ -27,3 +27,47 @@ def test_only_crossed_arguments_are_called_so(failing, call):
     with failing(AssertionError) as recording:
         call(torch.ones(1, 2), torch.ones(1, 4))
     assert ("in each other's places" in recording.findings[0].text) == (call is call_crossed)
+
+
+class Critic(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.score = nn.Linear(6, 1)
+
+    def forward(self, img_a, img_b):
+        return self.score(torch.cat((img_a, img_b), 1))
+
+
+@pytest.mark.parametrize(
+    ("fake_b", "real_a"),
+    [
+        pytest.param(torch.ones(2, 4), torch.ones(2, 4), id="alike"),
+        pytest.param(torch.ones(2, 3), torch.ones(5, 3), id="they-clash-in-either-order"),
+        pytest.param(torch.ones(2, 3, device="meta"), torch.ones(2, 3), id="devices"),
+    ],
+)
+def test_a_swap_that_would_change_nothing_is_not_blamed(failing, fake_b, real_a):
+    with failing(RuntimeError) as recording:
+        Critic()(fake_b, real_a)
+    assert "in each other's places" not in recording.findings[0].text
+
+
+class Block(nn.Module):
+    def __init__(self, in_width, out_width, slip=0):
+        super().__init__()
+        self.first, self.second = nn.Linear(in_width, out_width), nn.Linear(out_width + slip, out_width)
+
+    def forward(self, x):
+        return self.second(self.first(x))
+
+
+@pytest.mark.parametrize("fault", ["inside", "later", "dtype", "the call"])
+def test_a_constructor_is_blamed_only_for_a_size_that_it_would_mend(failing, fault):
+    in_width, out_width = 3, 5
+    with failing(RuntimeError) as recording:
+        widen = nn.Linear(in_width, in_width if fault == "the call" else out_width)
+        narrow = Block(out_width, in_width, fault == "inside")
+        mix, head = nn.Linear(in_width, 7), nn.Linear(8, 2)
+        x = widen(torch.ones(2, in_width))
+        head(mix(narrow(x.double() if fault == "dtype" else x)))
+    assert ("in each other's places" in recording.findings[0].text) == (fault == "the call")

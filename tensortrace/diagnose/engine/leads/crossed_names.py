@@ -13,6 +13,7 @@ from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.leads.lines_run import lines_run, lines_that_built
+from tensortrace.diagnose.engine.leads.reach import can_bear_on_fault
 from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.engine.signs import Sign
 from tensortrace.diagnose.engine.trail import Trail
@@ -79,7 +80,8 @@ def crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
             for call in (call for call in calls if len(call.node.args) > 1 and call.node.lineno == line.line):
                 placed = takewhile(lambda node: not isinstance(node, ast.Starred), call.node.args)
                 pairs = zip(map(call.at, placed), _parameters(context, call, op, line), strict=False)
-                yield from _crossed(trail, op, line, list(pairs))
+                found = list(_crossed(trail, op, line, list(pairs)))
+                yield from found if found and can_bear_on_fault(context, trail, line) else ()
 
 
 def _crossed(trail: Trail, op: Op, line: Location, pairs: list[tuple[Code, str]]) -> Iterator[Candidate]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.records import Location, Op
+from tensortrace.lineage.records import Location, Op, Version
 
 _MOST_LAYERS = 40
 
@@ -19,11 +21,21 @@ def lines_run(context: Context) -> dict[Location, Op]:
 
 def lines_that_built(context: Context) -> dict[Location, Op]:
     """Those that built the layers on the way, nearest first, with the calls that led to them."""
-    calls = map(call_of, (context.window.last, *context.window.ancestors.values()))
-    weights = [weight for call in calls for weight in call.in_role(Role.WEIGHT)[:1] if weight.shape]
-    made = (context.trail(weight, 0).origin for weight in list(dict.fromkeys(weights))[:_MOST_LAYERS])
+    ops = (context.window.last, *context.window.ancestors.values())
+    layers = {weight: op for op in ops if (weight := _weight_of(op))}
     found: dict[Location, Op] = {}
-    for op in (op for op in made if op and op.role == "operator"):
+    for op in filter(None, (builder_of(context, op) for op in islice(layers.values(), _MOST_LAYERS))):
         for line in within_program(op.site.lines):
             found.setdefault(line, op)
     return found
+
+
+def builder_of(context: Context, layer: Op) -> Op | None:
+    """The operation that made the weight of a layer's call."""
+    weight = _weight_of(layer)
+    made = context.trail(weight, 0).origin if weight else None
+    return made if made and made.role == "operator" else None
+
+
+def _weight_of(layer: Op) -> Version | None:
+    return next((weight for weight in call_of(layer).in_role(Role.WEIGHT)[:1] if weight.shape), None)
