@@ -95,6 +95,53 @@ def test_a_write_that_may_have_missed_the_view_is_a_suspect(failing):
     assert {"base[base == 2] = 255", "base = torch.tensor([[0, 1], [2, 1], [1, 1]])"} <= set(lines)
 
 
+def array_of_tensor():
+    labels = torch.zeros(3, dtype=torch.long)
+    array = labels.detach().numpy()
+    array[2] = 255
+    return labels
+
+
+def array_without_a_name():
+    labels = torch.zeros(3, dtype=torch.long)
+    np.asarray(labels)[1:].fill(255)
+    return labels
+
+
+def tensor_of_array():
+    array = np.zeros(3, dtype=np.int64)
+    labels = torch.from_numpy(array)
+    array += 255
+    return labels
+
+
+@pytest.mark.parametrize(
+    ("make", "write"),
+    [
+        (array_of_tensor, "array[2] = 255"),
+        (array_without_a_name, "np.asarray(labels)[1:].fill(255)"),
+        (tensor_of_array, "array += 255"),
+    ],
+)
+def test_a_write_through_numpy_is_a_suspect(failing, make, write):
+    with failing(IndexError) as recording:
+        functional.cross_entropy(torch.randn(3, 3), make())
+    is_stated, lines = blamed(recording)
+    assert not is_stated
+    assert write in lines
+
+
+def test_an_array_that_is_filled_first_or_only_read_leaves_the_origin(failing):
+    with failing(IndexError) as recording:
+        array = np.zeros(3, dtype=np.int64)
+        array[1] = 255
+        labels = torch.from_numpy(array)
+        _first = labels.numpy()[0]
+        functional.cross_entropy(torch.randn(3, 3), labels)
+        array[1] = 0
+    assert blamed(recording) == (True, ["labels = torch.from_numpy(array)"])
+
+
 def train(rows):
     model = nn.Linear(3, 1)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from tensortrace.diagnose.engine.array_writes import with_array_writes
 from tensortrace.diagnose.engine.batches import OTHER_LINE, collate_on
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.context import Context
@@ -44,6 +45,7 @@ def build_finding(
     rows = [_with_axes(context, row) for row in rows] if kind == "shape" else rows
     heading = Finding(kind, "error", title, context.location, tuple(rows), node=context.op.node)
     heading = replace(heading, code=f"{kind}/{UNPROVED}")
+    best = with_array_writes(context, best) if kind in ("value", "nonfinite") else best
     if rulings is None:
         is_doubted = best.level <= Level.POSSIBLE or best.rivals
         rulings = judged_as_choices(context, best) if is_doubted else judge(context, best.proposals)
