@@ -4,19 +4,10 @@ import pytest
 from scoring import Runner
 
 import tensortrace
-from tensortrace.capture.source import program_text
 
 
 @pytest.fixture
-def own_program(request, monkeypatch):
-    """Diagnosis reads every file of the user's that is loaded, and here that would be the whole suite."""
-    files = program_text._files
-    others = set(files(())) - {str(request.path)}
-    monkeypatch.setattr(program_text, "_files", lambda names: [f for f in files(names) if f not in others])
-
-
-@pytest.fixture
-def failing(own_program):
+def failing():
     """A trace around a block that must raise."""
 
     @contextlib.contextmanager

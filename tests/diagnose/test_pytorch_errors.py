@@ -36,7 +36,7 @@ def findings_of(info, make_input, sample):
 
 
 @pytest.mark.parametrize("part", range(4))
-def test_rules_give_short_findings_or_none(part, own_program):
+def test_rules_give_short_findings_or_none(part):
     findings = []
     for info in OPERATORS[part::4]:
         for case in info.error_inputs("cpu") if info.error_inputs_func else ():

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from tensortrace.diagnose.engine.candidates import Candidate, lead_at
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.leads.lines_run import lines_run
 from tensortrace.diagnose.engine.signs import Sign
 from tensortrace.lineage.operators import families
 from tensortrace.syntax.code import Code
@@ -22,11 +24,12 @@ _IN_ANY_ORDER = families.RESHAPES | families.TRANSPOSES
 def compared(context: Context, accounts: Iterable[Candidate]) -> Iterator[Candidate]:
     """Further signs for the lines that these accounts name."""
     by_line = {each.location: each for each in accounts if each.location and each.text}
+    files = {line.file for line in (*by_line, *lines_run(context))}
     for line, account in list(by_line.items())[:_MOST_LINES]:
         with suppress(NoEdit):
             on_line = [code for code in context.program.on_line(line) if code.called]
             calls = [call for call in on_line if _given(call) and call.called != "Sequential"]
-            others = {call: _others(context, call, on_line) for call in calls}
+            others = {call: _others(context, call, on_line, files) for call in calls}
             alone = [call for call in calls if _given(call) not in map(_given, others[call])]
             op = account.op or context.op
             if calls and not alone:
@@ -37,8 +40,14 @@ def compared(context: Context, accounts: Iterable[Candidate]) -> Iterator[Candid
                     yield lead_at(account.trail, op, line, text, Sign.REORDERS_OTHER_CALL)
 
 
-def _others(context: Context, call: Code, on_line: list[Code]) -> list[Code]:
-    return [each for each in context.program.calls(call.called)[:_MOST_COMPARED] if each not in on_line]
+def _others(context: Context, call: Code, on_line: list[Code], files: set[str]) -> list[Code]:
+    """A file that had no part in the failure, such as another test's, says nothing about it."""
+    near = (
+        each
+        for each in context.program.calls(call.called)
+        if each.location.file in files or each.location.cell is not None
+    )
+    return [each for each in islice(near, _MOST_COMPARED) if each not in on_line]
 
 
 def _given(call: Code) -> list[str]:
