@@ -36,8 +36,9 @@ def story_of(history: History, finding: Finding) -> Story:
     seen = failure.seen if failure else next((each.seen for each in alerts), ())
 
     routes = _routes(history, finding)
-    suspects = [_suspect_op(history, finding, each, routes.get(each, [])) for each in finding.suspects]
+    suspects = [_suspect_op(history, finding, each, routes.get(each.node, [])) for each in finding.suspects]
     origin = _op_at(history, finding.origin, [finding.origin_node, *finding.path, *_operand_nodes(finding)])
+    origin = origin or _op_under(history, finding)
     origin = origin and _once_set_up(history, origin, finding.path)
     path = _path(history, finding, next(iter(suspects), origin))
     # Where the path has a step on the origin's line, an earlier step of that line is no news.
@@ -57,19 +58,21 @@ def story_of(history: History, finding: Finding) -> Story:
     if sum(op_id in history.ops for op_id in drawn) < 2 or story.chart or is_about_order:
         return replace(story, tags=tuple(tags))
 
-    beside = (
+    beside = [
         op_id
         for suspect, op in zip(finding.suspects, suspects, strict=True)
-        for op_id in routes.get(suspect, ())
-        if op and op_id >= op.id and op_id not in drawn
-    )
+        for op_id in routes.get(suspect.node, ())
+        if op and op_id >= op.id
+    ]
+    # An operand is the tensor that the user passed, and a library may have worked on it before it failed.
+    beside += (op_id for node in _operand_nodes(finding) for op_id in routes.get(node, ()))
     is_apart = origin is not None and origin.node not in path and origin.id not in _fed_by(history, last)
     story = replace(
         story,
         path=path or (f"op{max(drawn)}",),
         tags=tuple(tags),
         links=(Bearing(origin.id, last),) if is_apart and origin and last and origin.id < last else (),
-        beside=tuple(dict.fromkeys(beside)),
+        beside=tuple(op_id for op_id in dict.fromkeys(beside) if op_id not in drawn),
         carried="" if story.property else _carried(failure, seen),
     )
     return _with_write(_with_sample(history, story, failure, seen), finding, failure, origin)
@@ -88,6 +91,12 @@ def _op_at(history: History, line: Location | None, nodes: list[str | None]) -> 
     """A line may have run none, as a move that was never made has not."""
     ops = (history.ops.get(op_id_of(node)) for node in nodes if node and line)
     return next((op for op in ops if op and str(op.site.location) == str(line)), None)
+
+
+def _op_under(history: History, finding: Finding) -> Op | None:
+    """For an origin that calls the user's own constructor or function: what it ran there."""
+    op = history.ops.get(op_id_of(finding.origin_node)) if finding.origin_node else None
+    return op if op and str(finding.origin) in map(str, op.site.callers) else None
 
 
 def _once_set_up(history: History, made: Op, path: tuple[str, ...]) -> Op:
@@ -132,9 +141,10 @@ def _path(history: History, finding: Finding, blamed: Op | None) -> tuple[str, .
     return tuple(node for node in dict.fromkeys(finding.path) if not is_setup(op_id_of(node)))
 
 
-def _routes(history: History, finding: Finding) -> dict[Suspect, list[int]]:
-    """The operations that join each suspect to the failure, since ``path`` serves only the first."""
-    starts = {suspect: op_id_of(suspect.node) for suspect in finding.suspects if suspect.node}
+def _routes(history: History, finding: Finding) -> dict[str | None, list[int]]:
+    """By node, the operations that join each suspect and operand to the failure. ``path`` serves only one."""
+    nodes = (*(suspect.node for suspect in finding.suspects), *_operand_nodes(finding))
+    starts = {node: op_id_of(node) for node in nodes if node}
     if not starts or not finding.node:
         return {}
     queue, oldest = [op_id_of(finding.node)], min(starts.values())
@@ -145,11 +155,11 @@ def _routes(history: History, finding: Finding) -> dict[Suspect, list[int]]:
             if version.op >= oldest and version.op not in reader:
                 reader[version.op] = op_id
                 queue.append(version.op)
-    routes = {suspect: [start] for suspect, start in starts.items() if start in reader}
+    routes = {node: [start] for node, start in starts.items() if start in reader}
     for route in routes.values():
         while route[-1] in reader:
             route.append(reader[route[-1]])
-    return {suspect: route for suspect, route in routes.items() if len(route) <= _LONGEST_ROUTE}
+    return {node: route for node, route in routes.items() if len(route) <= _LONGEST_ROUTE}
 
 
 def _carried(failure: Failure | None, seen: tuple[Observation, ...]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from dataclasses import replace
 from html import unescape
 
 import pytest
@@ -162,3 +163,9 @@ def test_in_every_case_the_origins_tag_is_on_the_origins_line():
                 assert str(history.ops[op_id].site.location) == str(finding.origin), case
                 tagged += op_id != op_id_of(finding.node)
     assert tagged > 30
+
+
+def test_an_operand_is_joined_to_the_failure_through_the_layers_between_them():
+    history, finding = told("deep_layer")
+    story = story_of(history, replace(finding, others=()))
+    assert "relu" in [history.ops[op_id].name for op_id in story.beside]
