@@ -149,7 +149,7 @@ _TESTED = {
 def classify(failure: Failure, op: Op) -> ErrorKind | None:
     if kind := next(filter(None, map(_BY_CLASS.get, failure.types)), None):
         return kind
-    if _EXCEPTIONS.isdisjoint(failure.types):
+    if _EXCEPTIONS.isdisjoint(failure.types) and not failure.refused:
         return None
     if op.name == "torch.compile":
         return ErrorKind.COMPILED

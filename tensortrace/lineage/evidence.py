@@ -170,7 +170,7 @@ class SampleEvidence:
     """Whether a line of the user's was running under ``__getitem__``."""
 
 
-Refuser: TypeAlias = Literal["forward", "operator", "optimizer", "picture", "library", "shape"]
+Refuser: TypeAlias = Literal["forward", "operator", "optimizer", "picture", "dict", "library", "shape"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,8 +178,8 @@ class RefusedCall:
     """A line that failed before any operator ran.
 
     It gave a ``forward`` or an ``operator`` other arguments than it takes, an ``optimizer`` no parameters,
-    a plot a ``picture`` of another layout or a ``library`` tensors that it cannot use, or it asked a
-    ``shape`` for a size that it lacks.
+    a plot a ``picture`` of another layout, a ``library`` tensors that it cannot use or a ``dict`` a tensor
+    for a key, or it asked a ``shape`` for a size that it lacks.
     """
 
     by: Refuser
@@ -188,7 +188,7 @@ class RefusedCall:
     defined: Location | None = None
     """The ``forward`` or the model's class, if it is the user's."""
     given: str = ""
-    """The expression for the parameters or for the picture."""
+    """The expression for the parameters, the picture or the key."""
     meta: Meta | None = None
     """Of the picture. An array's device is ``numpy``."""
     parameters: tuple[str, ...] = ()

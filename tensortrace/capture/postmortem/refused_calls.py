@@ -43,12 +43,14 @@ def find_refusal(
     own: Sequence[TracebackEntry],
     user_packages: frozenset[str],
 ) -> Refusal | None:
-    code = own[-1].code if own and isinstance(error, IndexError | TypeError | ValueError) else None
+    code = own[-1].code if own and isinstance(error, LookupError | TypeError | ValueError) else None
     if code is None:
         return None
     message, names, below = str(error), names_in(own[-1].frame), steps[steps.index(own[-1]) + 1 :]
     if isinstance(error, IndexError) and not below:
         return _missing_size(code, names)
+    if isinstance(error, KeyError) and not below:
+        return _tensor_as_key(code, names, error)
     if isinstance(error, TypeError) and isinstance(code.node, ast.Call) and not below:
         return _no_such_form(code, names, message)
     if not (below and isinstance(code.node, ast.Call) and isinstance(error, TypeError | ValueError)):
@@ -75,6 +77,17 @@ def _missing_size(code: Code, names: Names) -> Refusal | None:
             if metadata.is_tensor(tensor := peek(owner, names)):
                 return Refusal(RefusedCall("shape", code.one_line), (tensor,))
     return None
+
+
+def _tensor_as_key(code: Code, names: Names, error: KeyError) -> Refusal | None:
+    """A dict finds a tensor by its identity, so one that holds a number never matches that number."""
+    if not (isinstance(code.node, ast.Subscript) and error.args and metadata.is_tensor(error.args[0])):
+        return None
+    table = peek(code.node.value, names)
+    if not (issubclass(type(table), dict) and type(next(iter(dict.keys(table)), None)) is int):
+        return None
+    given = code.at(code.node.slice).one_line
+    return Refusal(RefusedCall("dict", code.at(code.node.value).one_line, given=given), error.args[:1])
 
 
 def _no_such_form(call: Code, names: Names, message: str) -> Refusal | None:

@@ -193,6 +193,9 @@ def _item_of_sequential(program: Program, op: Op) -> Code:
         if getattr(code.node.targets[0], "attr", "") == attribute
     )
     calls = [code.at(code.node.value) for code in assignments]
+    # Two models may give their layers the same name.
+    owner = op.site.location.function.rpartition(".")[0] if op.site.location else ""
+    calls = [call for call in calls if call.location.function.startswith(f"{owner}.")] or calls
     items = [call.argument(int(number)) for call in calls if call.called == "Sequential"]
     fitting = [item for item in items if item and item.called == op.site.module_type]
     required(len(fitting) == 1 and len(items) == len(calls))

@@ -105,9 +105,18 @@ def move_at(program: Program, context: Context, device: str, code: Code, op: Op)
 
 
 def move_to_module(context: Context, side: Side, given: Code) -> str:
-    """For an argument of the outermost running module, whose parameters are all on the wanted device."""
-    call = given.parent.parent if isinstance(given.parent.node, ast.keyword) else given.parent
-    required(call.called and ast.unparse(call.node.func) == context.op.site.model)
+    """For code ahead of the call of the outermost running module, which is all on the wanted device."""
+    model, program = context.op.site.model, context.program
+    lines = (
+        line
+        for line in context.op.site.lines
+        if (line.file, line.function) == (given.location.file, given.location.function)
+    )
+    calls = (code for line in lines for code in program.on_line(line) if isinstance(code.node, ast.Call))
+    call = required([each for each in calls if ast.unparse(each.node.func) == model])[0]
+    above = range(given.statement.node.lineno, call.node.lineno)
+    bindings = program.bindings(call, model.partition(".")[0])
+    required(not any(each.file is call.file and each.node.lineno in above for each in bindings))
     slots = (slot for slot in context.failure.slots.values() if slot.kind == "parameter")
     required({device for device, _ in required(next(slots, None)).elsewhere} == {side.wanted})
     return f".to(next({context.op.site.model}.parameters()).device)"

@@ -41,6 +41,8 @@ def earlier_place(program: Program, context: Context, side: Side) -> MovePlace:
     search = _Search(program, context, side)
     with suppress(NoEdit):
         search.go_back()
+    with suppress(NoEdit):
+        search.go_on_from_parameter()
     return required(search.places)[-1]
 
 
@@ -55,7 +57,29 @@ class _Search:
         self.places: list[MovePlace] = []
 
     def go_back(self) -> None:
-        code = self._operand()
+        self._go_back_from(self._operand())
+
+    def go_on_from_parameter(self) -> None:
+        """Where the source loses the thread, the records still know which parameter it came in by."""
+        lines = self._context.op.site.lines
+        function = self._program.statement(lines[-len(self._callers) - 1]).scope
+        required(self._callers and isinstance(function.node, ast.FunctionDef))
+        parameters = {each.arg: function.at(each) for each in function.node.args.args}
+        tensors = [hop.trait.tensor for hop in self._side.trail.hops]
+        names = self._context.failure.names
+        given = required([tensor for tensor in tensors if names.get(tensor) in parameters])[-1]
+        maker = required(self._context.ops.get(given.op))
+        required(self._callers[0] not in maker.site.callers)  # Or the name is another function's.
+        # What was computed from it must follow it, and not be left beside another tensor on the CPU.
+        since = (op for op, _ in self._side.trail.hops if op.id > given.op and op.name != "getitem")
+        beside = {tensor for op in since for tensor in op.inputs if tensor.shape}
+        trails = (self._context.trail(tensor, "device") for tensor in beside)
+        required(all(any(hop.trait.tensor == given for hop in trail.hops) for trail in trails))
+        reads = required(self._program.readers(parameters[names[given]]))
+        self._is_wanted = True
+        self._go_back_from(min(reads, key=lambda read: read.node.lineno))
+
+    def _go_back_from(self, code: Code) -> None:
         for _ in range(_FURTHEST):
             code = self._before_variable(code) if isinstance(code.node, ast.Name) else self._before_step(code)
 
@@ -208,7 +232,13 @@ class _Search:
         return False
 
     def _line(self, names: list[str], code: Code) -> str:
-        return line_of_moves(names, self._move(code))
+        # A move that goes by the model's parameters is too long to write several times in a line.
+        move = (
+            move_at(self._program, self._context, self._side.wanted, code, self._context.op)
+            if names[1:]
+            else self._move(code)
+        )
+        return line_of_moves(names, move)
 
     def _move(self, code: Code) -> str:
         with suppress(NoEdit):

@@ -43,7 +43,8 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
     if are_pixels(context, side):
         return scaled(context, side, found)
     effect, origin = as_wanted(context, side), side.trail.origin
-    if origin and writer and is_float(wanted) and _lost_fractions(origin, dtype):
+    if origin and is_float(wanted) and _lost_fractions(origin, dtype):
+        writer = writer or edits.recast(origin, wanted)
         found = found.fixed_by(f"ask for {wanted} in place of {dtype}, which cuts the fractions off.")
         return found.proposing(effect, writer, assumes=[_has_no_other_reader(origin, dtype)])
     is_shared = not is_float(dtype) and is_float(wanted) and bool(code_for(context, side.tensor))

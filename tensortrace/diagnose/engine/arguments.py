@@ -42,7 +42,8 @@ def module_call(program: Program, site: Site, line: Location) -> Code:
     """The call on a line of one of the modules that were running."""
     calls = [code for code in program.on_line(line) if isinstance(code.node, ast.Call)]
     # A model that has no variable goes by its class, and a call of that builds it.
-    calls = [call for call in calls if all(call.called != each.type for each in site.modules)]
+    classes = {each.type for each in site.modules}
+    calls = [call for call in calls if call.called not in classes or call.text.startswith("self.")]
     name = next((each.path.rpartition(".")[2] for each in site.modules if each.location == line), "")
     named = [
         call for call in calls if (call.called == name if name else ast.unparse(call.node.func) == site.model)

@@ -49,6 +49,8 @@ def _targets(context: Context, maker: Op, tensor: Version) -> Iterator[Code]:
     if not maker.site.target and any(lines_of(op) == lines_of(maker) for op in readers):
         return  # It was used up within its line.
     statement = program.statement(line)
+    if _is_put_in_a_list(statement, maker):
+        raise NoEdit  # Any line that reads the list may get it.
     place: int | None = tensor.output if len(maker.outputs) > 1 else _WHOLE
     if isinstance(getattr(statement.node, "value", None), ast.Tuple):
         items = [each.one_line for each in map(statement.at, statement.node.value.elts)]
@@ -69,6 +71,11 @@ def _targets(context: Context, maker: Op, tensor: Version) -> Iterator[Code]:
         statement, depth = program.statement(caller), len(callers) - callers.index(caller)
         if any(lines_of(op) == lines_of(maker)[-depth:] and op.site.via[:1] == () for op in readers):
             return  # The line that it was returned to used it up.
+
+
+def _is_put_in_a_list(statement: Code, maker: Op) -> bool:
+    appended = (call.argument(0) for call in statement.inside(ast.Call) if call.called == "append")
+    return any(each and each.one_line == maker.site.expression for each in appended)
 
 
 def _target(statement: Code, place: int | None) -> Code | None:

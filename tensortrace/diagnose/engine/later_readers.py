@@ -56,9 +56,34 @@ def objection_from_later_code(
                 return Choice(
                     f"{use.text} is to have the {'old' if is_old else 'new'} shape at {line}", is_old
                 )
+        for effect in (each for each in effects if isinstance(each, Relayout) and each.reader):
+            if use := _use_with_same_need(context, effect):
+                return Choice(f"{use.text} is to have the old shape at {use.location}", True)
     except NoEdit:
         return Choice()
     return None
+
+
+def _use_with_same_need(context: Context, effect: Relayout) -> Code | None:
+    """A step at one use leaves out its line's other products, and meets the loop's next value too."""
+    tensor, reader = effect.tensors[0], effect.reader
+    assert reader is not None
+    statement = context.program.statement(reader.site.location)
+    for variable in dict.fromkeys(holders(context, tensor)):
+        own = [use for use in context.program.readers(variable) if use.statement == statement]
+        if own and _is_carried(context, own[0], variable):
+            return own[0]
+        operands = [use for use in own if isinstance(use.parent.node, ast.BinOp)]
+        if call_of(reader).is_a(Family.ARITHMETIC) and operands[1:]:
+            return operands[-1]
+    return None
+
+
+def _is_carried(context: Context, use: Code, first: Code) -> bool:
+    """Whether a loop around the use gives it another value than the ``first``, which was set outside."""
+    loops = {each for each in use.outward_in_scope() if isinstance(each.node, ast.For | ast.While)}
+    loops -= set(first.outward_in_scope())
+    return any(not loops.isdisjoint(each.outward()) for each in context.program.definitions(use) or ())
 
 
 def _is_passed_anew(effects: Sequence[Reshaping], use: Code) -> bool:

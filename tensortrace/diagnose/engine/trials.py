@@ -17,6 +17,7 @@ from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Clash, Family
+from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import UNKNOWN_FORM, call_of, find_clash
 from tensortrace.lineage.operators.traits import Trait
@@ -96,6 +97,10 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
         trial = trial.objecting(Choice())
     if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
         trial = trial.objecting(Choice("the stacked parts are meant to take turns, and not to go end to end"))
+    if any(_broadcasts_blindly(context, each) for each in effects if isinstance(each, Relayout)):
+        trial = trial.objecting(Choice())
+    if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
+        trial = trial.objecting(Choice("the softmax that has no dim= is to work along another axis"))
     if twice := passed_twice(context):
         trial = trial.objecting(Choice(f"{twice[0].text} is meant to be passed twice"))
     substitute = next((effect for effect in effects if isinstance(effect, Substitute)), None)
@@ -132,6 +137,25 @@ def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
         if len(made) == len(shape) and along > start % len(shape) and made[:along] == shape[:along]:
             return True
     return False
+
+
+def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
+    """Whether new axes of size 1 would make it fit in more than one way, or fit a tensor of any kind."""
+    call, shape = context.call, effect.tensors[0].shape
+    if effect.added.name not in ("unsqueeze", "getitem") or not call.is_a(Family.BROADCASTING):
+        return False
+    other = max((tensor.shape for tensor in call.tensors), key=len)
+    if call.name in ("eq", "ne"):
+        return len(other) > len(shape) + 1
+    # A table of pairs takes a vector along its rows as well as along its columns.
+    is_square = len(other) > len(shape) > 1 and other[-1] == other[-2] == shape[-1]
+    return is_square and call.is_a(Family.ARITHMETIC) and effect.tensors[0].meta.dtype != "bool"
+
+
+def _turns_a_softmax(op: Op, replay: Replay) -> bool:
+    """With no ``dim``, PyTorch picks the axis by the number of dimensions."""
+    is_open = is_softmax(op) and call_of(op).get("dim") is None
+    return is_open and len(replay.now(op.inputs[0]).shape) != len(op.inputs[0].shape)
 
 
 def _adds_axes(op: Op) -> bool:
@@ -175,7 +199,8 @@ def _replayed(context: Context, effects: Sequence[Reshaping]) -> tuple[Replay, b
     replay, last = Replay(context, effects), context.window.last
     # A layer's own check may ask for more than its operator does, as BatchNorm2d does for four dimensions.
     is_stricter = context.op.name == "check" and last.name == "batch_norm"
-    is_described = replay.is_last_known or find_clash(call_of(last)) is not None
+    # Where the size of a subscript's place is not known, only some of a written value's sizes can be checked.
+    is_described = replay.is_last_known or (last.name != "setitem" and find_clash(call_of(last)) is not None)
     is_checked = is_described and (is_stricter or _was_misfit(last))
     if context.clash and context.clash.pieces and replay.is_last_known:
         if len(replay.last.outputs) != context.clash.pieces:

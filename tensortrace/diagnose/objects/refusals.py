@@ -21,6 +21,7 @@ from tensortrace.diagnose.objects.facts import facts_of, maker_of
 from tensortrace.diagnose.objects.optimizers import diagnose_no_parameters
 from tensortrace.lineage.evidence import RefusedCall
 from tensortrace.lineage.findings import Clue, Finding, Operand, Suspect
+from tensortrace.lineage.operators.dtypes import is_whole
 from tensortrace.lineage.records import Meta
 from tensortrace.support.words import counted
 from tensortrace.syntax.files import Change, required
@@ -28,6 +29,7 @@ from tensortrace.syntax.program import Program
 
 _SAME_PIXELS = Argued("The picture keeps its rows and its columns, and only its channels move.")
 _SAME_ORDER = Argued("It puts the dimensions in the order that NumPy's transpose would.")
+_SAME_NUMBER = Argued("The key is the number that the tensor holds.")
 _CHANNELS = (1, 3, 4)
 
 
@@ -56,6 +58,10 @@ def diagnose_refusal(context: Context) -> Finding | None:
         return _unfit_picture(context, side, call.meta)
     if not context.inputs:
         return None
+    if call.by == "dict":
+        best = explain(context, side, "key", Candidate(side.trail, "Its keys are plain numbers."))
+        title = f"{naming.shortened(call.name)} has numbers for keys, and got a tensor"
+        return build_finding(context, "dtype", title, [row(context, context.inputs[0], True)], best)
     if call.by == "shape":
         return _missing_size(context, call)
     return facts_of(context, "shape", f"{call.name} refused its arguments")
@@ -125,6 +131,30 @@ def picture_channels_first(context: Context, side: Refusal) -> Candidate | None:
     # Four pictures in grey have the same shape as one with an alpha channel.
     assumes += [meant("it is one picture with 4 channels")] if shape[-3] == 4 else []
     return found.proposing(_SAME_PIXELS, write, assumes=assumes)
+
+
+@cause("dtype/tensor-as-key", Level.CERTAIN, "key")
+def tensor_as_key(context: Context, side: Refusal) -> Candidate | None:
+    """A dict finds a tensor by its identity, and not by the number that it holds.
+
+        names[scores.argmax()]
+
+    Look it up with `.item()`.
+    """
+    key, meta = naming.shortened(side.call.given), context.inputs[0].meta
+    text = f"{key} is a tensor, which a dict does not match to the number in it"
+    if any(size != 1 for size in meta.shape or ()):
+        return Candidate(side.trail, text, None, context.location, "look up each number of its .tolist().")
+
+    def write(program: Program) -> list[Change]:
+        lookup = program.expression(context.op)
+        required(isinstance(lookup.node, ast.Subscript))
+        return lookup.at(lookup.node.slice).appended(".item()")
+
+    found = Candidate(side.trail, text, None, context.location, "add .item().")
+    return found.proposing(
+        _SAME_NUMBER, write, assumes=[shown_by(is_whole(meta.dtype), "it is a whole number")]
+    )
 
 
 @cause("shape/self-missing", Level.CERTAIN, "forward")

@@ -9,6 +9,8 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.later_readers import is_never_read
+from tensortrace.diagnose.engine.leads.crossed_names import crossings
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.proposals import shown_by
@@ -71,9 +73,18 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             in_order = shown_by(
                 not context.layouts.mirrors(op), "the rows and columns are meant to change places"
             )
-            return found.proposing(_SAME_VALUES, writer, assumes=[in_order])
+            is_meant = shown_by(not _may_be_another(context, side), "it is given the tensor that is meant")
+            return found.proposing(_SAME_VALUES, writer, assumes=[in_order, is_meant])
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
         ):
             break
     return None
+
+
+def _may_be_another(context: Context, side: Side) -> bool:
+    """A view that was written for a tensor in order shows the mix-up, and a reshape would hide it."""
+    results = (each for op in context.window.readers(side.tensor) for each in op.outputs[:1])
+    return any(is_never_read(context, each) for each in results) or any(
+        crossings(context, context.trail(side.tensor, "ndim"))
+    )

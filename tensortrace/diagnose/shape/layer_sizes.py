@@ -24,6 +24,7 @@ from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.diagnose.shape import layer_edits
 from tensortrace.lineage.axes.size_reads import within_program
+from tensortrace.lineage.axes.window import is_one_call
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Call, Family, Role
@@ -63,7 +64,9 @@ def _built_after(context: Context, layer: Layer) -> list[Layer]:
     """In the same model, in order. People build layers in the order in which they call them."""
     found, last = [], layer
     for op in sorted(context.recent(frozenset({"empty"})), key=lambda op: op.id):
-        is_further_weight = (len(op.outputs[0].shape) < 2 or _is_recurrent(op)) and op.site == last.built.site
+        is_further_weight = (len(op.outputs[0].shape) < 2 or _is_recurrent(op)) and is_one_call(
+            op, last.built
+        )
         if op.id > layer.built.id and not is_further_weight and (each := layer_of(op)):
             if _model_line(each) != _model_line(layer):
                 break

@@ -113,6 +113,13 @@ def other_window_fits(context: Context, side: Slid) -> Candidate | None:
     return found.proposing(effect, write, assumes=[meant(reading)], reading=reading)
 
 
+def has_unusual_one(context: Context) -> bool:
+    slid = (
+        op for op in context.window.ancestors.values() if op.name in _SLIDING and "adaptive" not in op.name
+    )
+    return any(_is_unusual(call_of(op)) for op in slid)
+
+
 def _is_side(op: Op, number: object) -> bool:
     return isinstance(number, int) and number > 1 and len(op.inputs[0].shape) == len(op.outputs[0].shape)
 

@@ -12,7 +12,7 @@ from tensortrace.lineage.operators.catalogue.layout import asked_shape, joined_a
 from tensortrace.lineage.operators.catalogue.products import equation_of, factors_of
 from tensortrace.lineage.operators.description import Call, Family, Role
 from tensortrace.lineage.operators.table import UNKNOWN_FORM, find_clash
-from tensortrace.lineage.records import Op, Shape, Slice, Version
+from tensortrace.lineage.records import Argument, Op, OtherArgument, Shape, Slice, Version
 
 Sizes = list[int]
 Rule = Callable[[Call], list[Sizes]]
@@ -194,10 +194,18 @@ def _selected(call: Call) -> list[Sizes]:
     return [_without(shape, [call.dim])]
 
 
+def _is_one_position(item: Argument) -> bool:
+    """A NumPy integer is recorded with no value, and so is any number in a saved trace that may be data."""
+    if isinstance(item, OtherArgument):
+        return item.type == "int" or (item.type == "numpy scalar" and "int" in item.text)
+    return isinstance(item, int)
+
+
 def _indexed(call: Call) -> list[Sizes]:
     data, items = call.input, index_items(call.input, call.index)
     slices = {number: item for item, number in items if isinstance(item, Slice)}
-    if not all(isinstance(item, Slice | Version | int | None) and not is_mask(item) for item, _ in items):
+    plain = (item for item, _ in items if not _is_one_position(item))
+    if not all(isinstance(item, Slice | Version | None) and not is_mask(item) for item in plain):
         raise ValueError("the size depends on values")
     shape = []
     for tensor, number in indexed_axes(data, call.index):

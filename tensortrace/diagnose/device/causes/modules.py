@@ -280,7 +280,15 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
     move = next(model_moves(context, side.wanted), None)
     if not (op and slot and move and side.wanted in dict(slot.elsewhere)):
         return None
-    if move.id < op.id:
+    # The part that was left out is the whole of what the moving function built there.
+    frames = {(line.file, line.function) for line in move.site.lines[:1]}
+    part = next(
+        (line for line in op.site.lines if (line.file, line.function) in frames and line.function), None
+    )
+    if part and part.function.endswith("__init__"):
+        text = f"This part of the model was not moved to {side.wanted} with the rest"
+        found = candidate_at(side.trail, op, text, "move it too, or move the whole model.").placed_at(part)
+    elif move.id < op.id:
         text = f"This {naming.maker_name(op)} was built after the model moved to {side.wanted}"
         found = candidate_at(side.trail, op, text, "move it too, or move the model again after this line.")
         found = found.placed_at(_whole_thing(context, op))
@@ -291,10 +299,7 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
         found = candidate_at(
             side.trail, op, f"This part of the model was not moved to {side.wanted} with the rest"
         )
-        # The part that was left out is the whole of what the moving function built there.
-        frames = {(line.file, line.function) for line in move.site.lines[:1]}
-        whole = (line for line in op.site.lines if (line.file, line.function) in frames and line.function)
-        found = found.placed_at(next(whole, found.location))
+        found = found.placed_at(part or found.location)
         found = found.fixed_by("move the whole model.", move.site.location)
     return found.showing("The move was here", move)
 

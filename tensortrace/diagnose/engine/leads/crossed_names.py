@@ -80,15 +80,18 @@ def crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
             for call in (call for call in calls if len(call.node.args) > 1 and call.node.lineno == line.line):
                 placed = takewhile(lambda node: not isinstance(node, ast.Starred), call.node.args)
                 pairs = zip(map(call.at, placed), _parameters(context, call, op, line), strict=False)
-                found = list(_crossed(trail, op, line, list(pairs)))
-                yield from found if found and can_bear_on_fault(context, trail, line) else ()
+                yield from _crossed(context, trail, op, line, list(pairs))
 
 
-def _crossed(trail: Trail, op: Op, line: Location, pairs: list[tuple[Code, str]]) -> Iterator[Candidate]:
+def _crossed(
+    context: Context, trail: Trail, op: Op, line: Location, pairs: list[tuple[Code, str]]
+) -> Iterator[Candidate]:
     for (first, first_place), (second, second_place) in combinations(pairs, 2):
         one, two = _words(_name(first)), _words(_name(second))
         places = _words(first_place) - _words(second_place), _words(second_place) - _words(first_place)
         if one & places[0] or two & places[1] or not (one & places[1] or two & places[0]):
+            continue
+        if not can_bear_on_fault(context, trail, line, f"{first_place} {second_place}"):
             continue
         is_both = bool(one & places[1] and two & places[0])
         text = f"By their names, {first.one_line} and {second.one_line} are in each other's places"

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 
 from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.assumptions import unused_layers
@@ -18,6 +19,7 @@ from tensortrace.diagnose.engine.holders import holders
 from tensortrace.diagnose.engine.leads.lines_run import lines_run
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.lineage.axes.window import data_of
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.dtypes import misfit_of
 from tensortrace.lineage.records import Location, Op, Shape, Version
 from tensortrace.syntax.code import Code
@@ -27,16 +29,28 @@ _MOST_UNREAD = 12
 
 
 def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Location] | None:
-    """A line that only makes a new tensor takes no variable, so it is passed over."""
+    """The first line that can have taken another variable in this one's place."""
     here, last = variable.location, variable.statement.node.end_lineno
+    takers = []
     for op in sorted((*context.window.ancestors.values(), context.op), key=lambda op: op.id):
         own = (line for line in op.site.lines if (line.file, line.function) == (here.file, here.function))
         line = next(own, None)
         if line and op.id > made.id and line.line > last:
             makers = filter(None, (context.ops.get(tensor.op) for tensor in data_of(op)))
             if any(line not in maker.site.lines for maker in makers):
-                return op, line
-    return None
+                takers.append((op, line))
+    # The variable that stands in has a use of its own too.
+    likely = (each for each in takers if each[0].name not in families.MOVES and _shares(context, each[1]))
+    return next(chain(likely, takers), None)
+
+
+def _shares(context: Context, line: Location) -> bool:
+    """Whether the line takes a variable of its function that is read more than once."""
+    program, statement = context.program, context.program.statement(line)
+    reads = (name for name in statement.inside(ast.Name) if name.is_read and name.text != "self")
+    definitions = (each for name in reads for each in program.definitions(name) or ())
+    own = (each for each in definitions if isinstance(each.node, ast.Name | ast.arg))
+    return any(each.scope == statement.scope and program.readers(each)[1:] for each in own)
 
 
 def _has_wanted_size(context: Context, tensor: Version) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.leads.lines_run import builder_of
@@ -11,24 +13,27 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version
 
 _IN_ANY_ORDER = families.JOINS | families.BROADCASTING | families.POINTWISE_LOSSES
+_OF_WINDOW = re.compile("kernel|stride|pad|dilation", re.IGNORECASE)
 
 
-def can_bear_on_fault(context: Context, trail: Trail, line: Location) -> bool:
-    """``trail`` is that of one side of the fault, and ``line`` calls a function or builds a layer."""
+def can_bear_on_fault(context: Context, trail: Trail, line: Location, names: str) -> bool:
+    """``trail`` is that of one side of the fault. The call on ``line`` has arguments with these ``names``."""
     if trail.start.property == "device":
         return False
     sides = [context.trail(*each) for each in (context.clash or ())[:2] if each] or [trail]
     under = [op for op in (*context.window.ancestors.values(), context.op) if line in op.site.lines]
     if not any(op.site.modules or op is context.op for op in under) and _builds_layers(context, line):
         # Its layers get their sizes from the same arguments, so they would still clash with one another.
-        return context.clash is not None and sum(_is_sized_at(context, side, line) for side in sides) == 1
+        own = [side for side in sides if _is_sized_at(context, side, line)] if context.clash else []
+        is_of_window = bool(_OF_WINDOW.search(names))
+        return len(own) == 1 and (is_of_window or _has_the_other_size(context, sides, own[0], line))
     if not any(line in op.site.lines for op in (context.op, *_ops_on(context, sides))):
         return False
     given = _passed_in(context, under, line)
     if len(given) > 1 and len({(tensor.shape, tensor.meta.dtype) for tensor in given}) == 1:
         return False
-    is_between_them = len(given) > 1 and given == set(context.inputs)
-    return not (is_between_them and context.op.name in _IN_ANY_ORDER)
+    takers = (op for op in under if not given.isdisjoint(op.inputs))
+    return len(given) < 2 or not all(op.name in _IN_ANY_ORDER and given <= set(op.inputs) for op in takers)
 
 
 def _builds_layers(context: Context, line: Location) -> bool:
@@ -42,6 +47,16 @@ def _is_sized_at(context: Context, side: Trail, line: Location) -> bool:
     setters = [op for link in size_history.changes(context, side) if (op := link.origin)]
     setters += [] if context.clash and context.clash.second else [context.window.last]
     return any(line in (builder_of(context, op) or op).site.lines for op in setters)
+
+
+def _has_the_other_size(context: Context, sides: list[Trail], own: Trail, line: Location) -> bool:
+    """The size that a swap would bring in must have gone somewhere else in those layers."""
+    wanted = next((side.start.value for side in sides if side is not own), None)
+    made = (op for op in context.recent(frozenset({"empty"})) if line in op.site.lines)
+    is_plain = wanted is not None and all(
+        size_history.made_by(side).how not in ("product", "sum") for side in sides
+    )
+    return not is_plain or any(wanted in op.outputs[0].shape for op in made)
 
 
 def _ops_on(context: Context, sides: list[Trail]) -> list[Op]:

@@ -6,13 +6,15 @@ import ast
 
 from tensortrace.diagnose.edits.repairs import append
 from tensortrace.diagnose.engine import batches, naming, size_history
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.callers import builds_layer
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.shape import edits
+from tensortrace.diagnose.shape.origins import size_fact
 from tensortrace.lineage.operators.axes import index_items, is_mask
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of, find_clash
@@ -93,10 +95,12 @@ def slice_takes_nothing(context: Context, side: Side) -> Candidate | None:
         return None
     bounds = ":".join("" if bound is None else str(bound) for bound in (cut.start, cut.stop))
     found = _guarded(context, side, op, f"the slice [{bounds}] left out {_everything(side)}")
-    found = (
-        found if context.earlier_calls else found.fixed_by("")
-    )  # A slice that never took anything is wrong.
+    # A slice that never took anything is wrong, or else the width that it was written for.
+    found = found if context.earlier_calls else found.fixed_by("")
     negated = _negated_end(op) if cut.stop == 0 else ""
+    layer = size_fact(context, side.trail.continued_by(context.trail(*sources[0])))
+    if not (negated or context.earlier_calls) and layer.op and builds_layer(layer.op):
+        return doubted(found, layer)
     return (
         found.fixed_by(f"end the slice with `{negated} or None`, since -0 is the start.").proposing(
             _OPEN_END, edits.open_ended(op, negated)

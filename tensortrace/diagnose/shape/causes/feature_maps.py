@@ -10,7 +10,7 @@ from tensortrace.diagnose.engine.callers import (
     builds_layer,
     is_built_by_library,
 )
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import NewArguments, Resize
@@ -20,7 +20,7 @@ from tensortrace.diagnose.engine.origins import (
 )
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.reading import statement_at
-from tensortrace.diagnose.shape import edits
+from tensortrace.diagnose.shape import edits, windows
 from tensortrace.diagnose.shape.changes import change_from_wanted, changed_there
 from tensortrace.diagnose.shape.origins import (
     is_mechanical,
@@ -108,6 +108,8 @@ def upsampling_misses_size(context: Context, side: Side) -> Candidate | None:
             found = found.fixed_by(
                 "call it with output_size= set to the other tensor's shape.", op.site.location
             )
+            if windows.has_unusual_one(context):
+                return doubted(found)  # That window may have made the size odd.
             resized = _resized_to_other(context, side, found)
             return resized if resized.proposals and abs(side.wanted - side.value) == 1 else found
     return None

@@ -31,6 +31,7 @@ from tensortrace.diagnose.shape.origins import (
     telling_trail,
 )
 from tensortrace.lineage.axes.meanings import Meaning
+from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.records import (
@@ -354,7 +355,12 @@ def layer_called_twice(context: Context, side: Side) -> Candidate | None:
         return None
     text = f"{naming.module_name(context.op.site)} is given its own output, which is {side.value} wide"
     found = at_failing_line(context, side.trail, text, "call the layer that is meant to follow it.")
-    return found.showing("It was first called here", earlier)
+    # If the layer is inside a block, the slip is in the block's second call.
+    lines = zip(reversed(context.op.site.lines), reversed(earlier.site.lines), strict=False)
+    second, first = next(
+        (pair for pair in lines if pair[0] != pair[1]), (found.location, earlier.site.location)
+    )
+    return replace(found, location=second, clues=(Clue("It was first called here", first, earlier.node),))
 
 
 @cause("shape/optimizer-state-mismatch", Level.CERTAIN, "size", "ndim")

@@ -7,14 +7,18 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
+from tensortrace.diagnose.engine.leads.lines_run import builder_of
 from tensortrace.diagnose.engine.origins import own_origin
-from tensortrace.diagnose.shape import edits, state_edits
+from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.shape import edits, layer_sizes, state_edits
 from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import size_fact
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op
+
+_AS_BUILT = "the layer is built as meant"
 
 
 def _new_state(context: Context, side: Side) -> Op | None:
@@ -46,7 +50,16 @@ def recurrent_state_size(context: Context, side: Side) -> Candidate | None:
         return None  # A size that is worked out may be right, and the layer built with other options.
     writer = edits.size_written(op, side.axis, "2 * {}" if is_doubled else str(side.wanted))
     effect = made_with(context, op, side.axis, side.wanted)
-    return found.proposing(effect, writer, reading="the layer is built as meant")
+    is_width_in_doubt = side.axis == 2 and _next_layer_takes(context) == side.value
+    return found.proposing(
+        effect, writer, assumes=[shown_by(not is_width_in_doubt, _AS_BUILT)], reading=_AS_BUILT
+    )
+
+
+def _next_layer_takes(context: Context) -> int | None:
+    built = builder_of(context, context.window.last)
+    layer = built and layer_sizes.layer_of(built)
+    return layer_sizes.next_takes(context, layer) if layer else None
 
 
 @cause("shape/one-direction-taken", Level.CERTAIN, "size")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,17 +12,26 @@ from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Argued, Relayout, Relisted, Resize, is_twofold, parts_of
+from tensortrace.diagnose.engine.effects import (
+    Argued,
+    Instead,
+    Relayout,
+    Relisted,
+    Resize,
+    is_twofold,
+    parts_of,
+)
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
 from tensortrace.diagnose.engine.leads.line_up import Lead
-from tensortrace.diagnose.engine.proposals import Assumption, Proposal, Refused
+from tensortrace.diagnose.engine.proposals import Assumption, Proposal, Refused, shown_by
+from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.shape.causes.calls import what_it_did
 from tensortrace.diagnose.shape.leads import shape_leads
 from tensortrace.diagnose.shape.search.options import Found, Kind, Option
 from tensortrace.diagnose.shape.search.run import is_cut_short, search
 from tensortrace.lineage.operators.description import Clash, Family, Role
-from tensortrace.lineage.records import Version
+from tensortrace.lineage.records import Location, Version
 
 _MIX_UPS = (Kind.OTHER_TENSOR, Kind.SWAPPED)
 _UNTRIED = Proposal(Argued("It stands for the changes that the search had no budget for."), writers=())
@@ -37,7 +47,8 @@ def weighed(
     options = [] if is_settled else search(context, clash)
     if options:
         unused = no_layer_unused(context)
-        options = [_assuming(option, unused) for option in options]
+        widths = shown_by(not _is_between_widths(context, clash), "both layers are as wide as meant")
+        options = [_assuming(_assuming(option, unused), widths) for option in options]
     proposals = [
         *(each for account in accounts for each in account.proposals),
         *(each.proposal for each in options),
@@ -73,6 +84,13 @@ def weighed(
     # Edits for other readings are shown only beside one of the account's own.
     shown = [*own, *(ruling for ruling in rulings if own and ruling not in own and ruling.edits)]
     return best, other, shown[:_MOST_CHOICES], _leads(context, clash, accounts, options, heard)
+
+
+def _is_between_widths(context: Context, clash: Clash) -> bool:
+    """A product along the features of two layers' results is as it should be, but for their widths."""
+    sides = [each for each in (clash.first, clash.second) if each and each.property != "ndim"]
+    made = (context.trail(*each).origin for each in sides if not context.is_weight(each.tensor))
+    return context.call.is_a(Family.MATRIX_PRODUCT) and sum(bool(op and builds_layer(op)) for op in made) == 2
 
 
 def _leads(
@@ -122,8 +140,18 @@ def _fits_anyway(context: Context, option: Option, effect: object) -> bool:
     """Whether the correction would fit as well if the slip were on another line."""
     if isinstance(effect, Relisted) and not effect.op.inputs:
         return context.call.is_a(Family.MATRIX_PRODUCT)  # It does what a transpose there would.
+    is_dropped = isinstance(effect, Instead) and effect.added.name == "clone"
+    if is_dropped and (option.op.name in ("squeeze", "unsqueeze") or option.op.id == context.op.id):
+        return True  # A step that the user wrote may rightly expect what an earlier line failed to give.
+    if option.kind is Kind.SIZE_READ and _unpacks(context, option.place):
+        return True  # Such a line names every axis, and any tensor of another layout gets the names wrong.
     is_rejoined = context.call.is_a(Family.JOIN) and is_twofold(effect)
     return option.place == context.location and (is_rejoined or bool(context.window.flattener(context.op)))
+
+
+def _unpacks(context: Context, line: Location | None) -> bool:
+    statement = statement_at(context, line)
+    return any(isinstance(each, ast.Tuple) for each in getattr(statement and statement.node, "targets", ()))
 
 
 def _outweighs(

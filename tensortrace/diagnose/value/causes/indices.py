@@ -105,6 +105,8 @@ def marker_among_ids(context: Context, side: BadValue) -> Candidate | None:
     op, value = side.trail.origin, side.found.spread.value
     if op is None or not _is_marker(side) or _twin_in_batch(side):
         return None
+    if op.name == "setitem" and not op.inputs[1:] and side.number >= 0 and context.same_code(op):
+        return None  # A loop that fills in the ids writes each as a plain number.
     if families.is_in_place(op.name):
         text = f"This wrote {value} into the very tensor that the embedding is given"
         return at_entry(context, side, text, "write it into a clone(), and keep the ids as they are.")

@@ -1,0 +1,126 @@
+"""Edits that would make a line run, where the run leaves another reading open. None may be sure."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+
+def vector_into_table_of_pairs():
+    costs, moves = torch.rand(5, 6), torch.rand(1, 6, 6)
+    pairs = costs.unsqueeze(1) + moves
+    return pairs + costs
+
+
+def guesses_against_pictures():
+    pictures = torch.ones(6, 4, 7)
+    guesses = nn.Linear(7, 3)(pictures.mean(1)).argmax(1)
+    return guesses.eq(pictures)
+
+
+def factor_used_twice_in_a_line():
+    new, old, keep = torch.rand(5, 6), torch.rand(5, 6), torch.rand(5)
+    return new * keep + old * (1 - keep)
+
+
+def softmax_with_no_dim():
+    memories = torch.rand(6, 4, 12)
+    weights = nn.Softmax()(torch.sum(memories, 2))
+    return weights.expand_as(memories), weights.t()
+
+
+def projections_of_two_widths():
+    tokens = torch.rand(17, 8)
+    queries, keys = nn.Linear(8, 12)(tokens), nn.Linear(8, 6)(tokens)
+    return queries @ keys.T
+
+
+def view_of_the_tensor_before_the_layer():
+    frames = torch.rand(5, 2, 12, 14).transpose(2, 3)
+    signal = nn.Linear(12, 4)(frames)  # noqa: F841
+    return frames.view(5, 2, -1, 4)
+
+
+def patch_into_a_row():
+    image, rows = torch.rand(1, 28, 28), torch.zeros(16, 49)
+    patch = image[:, :7, :7]
+    rows[np.array(2)] = patch
+
+
+class Policy(nn.Module):
+    def __init__(self, takes, gives):
+        super().__init__()
+        self.sense = nn.Linear(4, 14)
+        self.memory = nn.LSTM(takes, gives)
+        self.act = nn.Linear(10, 2)
+
+    def forward(self, x, state):
+        return self.act(self.memory(self.sense(x), state)[0])
+
+
+def state_that_suits_the_next_layer():
+    Policy(14, 5)(torch.rand(3, 1, 4), (torch.zeros(1, 1, 10), torch.zeros(1, 1, 10)))
+
+
+def sure_edits(recording):
+    return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
+
+
+@pytest.mark.filterwarnings("ignore:Implicit dimension")
+@pytest.mark.parametrize(
+    "program",
+    [
+        vector_into_table_of_pairs,
+        guesses_against_pictures,
+        factor_used_twice_in_a_line,
+        softmax_with_no_dim,
+        projections_of_two_widths,
+        view_of_the_tensor_before_the_layer,
+        patch_into_a_row,
+        state_that_suits_the_next_layer,
+    ],
+)
+def test_no_edit_is_sure(failing, program):
+    with failing(RuntimeError) as recording:
+        program()
+    assert not sure_edits(recording)
+
+
+def test_a_recurrent_layer_with_swapped_sizes_is_not_resized(failing):
+    with failing(RuntimeError) as recording:
+        Policy(10, 14)(torch.rand(3, 1, 4), None)
+    assert "swap its two sizes" in recording.findings[0].fix
+
+
+def test_a_cast_that_cut_off_fractions_is_replaced_and_not_cast_back(failing):
+    with failing(RuntimeError) as recording:
+        losses = torch.rand(4)
+        _loss = losses.long().mean()
+    assert [edit.new.strip() for edit in recording.findings[0].edits] == ["_loss = losses.float().mean()"]
+
+
+def test_a_slice_beyond_a_layers_width_leaves_both_as_suspects(failing):
+    with failing(RuntimeError) as recording:
+        head = nn.Linear(5, 3)
+        both = head(torch.rand(4, 5))
+        both[:, :3] / both[:, 3:]
+    assert {each.source for each in recording.findings[0].suspects} >= {"head = nn.Linear(5, 3)"}
+
+
+def test_ids_that_a_loop_fills_in_are_no_markers(failing):
+    with failing(IndexError) as recording:
+        ids = torch.zeros(4, dtype=torch.long)
+        for place, word in enumerate([2, 5, 1, 16]):
+            ids[place] = word
+        nn.Embedding(10, 19)(ids)
+    assert "clone" not in recording.findings[0].text
+
+
+def test_a_line_that_only_moves_another_tensor_has_not_gone_past_an_unread_one(failing):
+    with failing(RuntimeError) as recording:
+        layer, sound, lengths = nn.Linear(9, 2), torch.rand(5, 9), torch.rand(5, 1)
+        audio = sound.double().float()  # noqa: F841
+        moved = lengths.to(torch.float32, copy=True)
+        _longest = moved.max()
+        layer(moved)
+    assert "moved = " not in (recording.findings[0].origin or recording.findings[0].suspects[0]).source
