@@ -38,7 +38,6 @@ def story_of(history: History, finding: Finding) -> Story:
     routes = _routes(history, finding)
     suspects = [_suspect_op(history, finding, each, routes.get(each.node, [])) for each in finding.suspects]
     origin = _op_at(history, finding.origin, [finding.origin_node, *finding.path, *_operand_nodes(finding)])
-    origin = origin or _op_under(history, finding)
     origin = origin and _once_set_up(history, origin, finding.path)
     path = _path(history, finding, next(iter(suspects), origin))
     # Where the path has a step on the origin's line, an earlier step of that line is no news.
@@ -93,16 +92,15 @@ def _op_at(history: History, line: Location | None, nodes: list[str | None]) -> 
     return next((op for op in ops if op and str(op.site.location) == str(line)), None)
 
 
-def _op_under(history: History, finding: Finding) -> Op | None:
-    """For an origin that calls the user's own constructor or function: what it ran there."""
-    op = history.ops.get(op_id_of(finding.origin_node)) if finding.origin_node else None
-    return op if op and str(finding.origin) in map(str, op.site.callers) else None
+def _sets_up(op: Op) -> bool:
+    """Also for a layer that is built while the model runs."""
+    return is_upkeep(op) or any(name.endswith(".__init__") for name in op.site.via)
 
 
 def _once_set_up(history: History, made: Op, path: tuple[str, ...]) -> Op:
     """A weight's setup is one step to its user, and only the last of its operations has the weight's name."""
     for op in (history.ops.get(op_id) for op_id in map(op_id_of, path) if op_id > made.id):
-        if not (op and is_upkeep(op) and str(op.site.location) == str(made.site.location)):
+        if not (op and _sets_up(op) and str(op.site.location) == str(made.site.location)):
             break
         if [each.meta for each in op.outputs] != [each.meta for each in made.outputs]:
             break
@@ -124,7 +122,7 @@ def _suspect_op(history: History, finding: Finding, suspect: Suspect, route: lis
     # A layer's weight has its name only at the last step of its setup. The first is a bare `empty`.
     weight = None
     for op in map(history.ops.get, route):
-        if not (op and is_upkeep(op) and str(op.site.location) == str(suspect)):
+        if not (op and _sets_up(op) and str(op.site.location) == str(suspect)):
             break
         weight = op
     nodes = [suspect.node, finding.node, *finding.path, *_operand_nodes(finding)]
@@ -133,10 +131,12 @@ def _suspect_op(history: History, finding: Finding, suspect: Suspect, route: lis
 
 
 def _path(history: History, finding: Finding, blamed: Op | None) -> tuple[str, ...]:
-    """Each node once, and without the steps that set up the weight of the origin or the first suspect."""
+    """Each node once, and without the steps that set up the weight which is blamed, or which it starts from."""
+    start = history.ops.get(op_id_of(finding.path[0])) if finding.path else None
+    blamed = blamed or (start and _once_set_up(history, start, finding.path))
 
     def is_setup(op_id: int) -> bool:
-        return bool(blamed and op_id < blamed.id and (op := history.ops.get(op_id)) and is_upkeep(op))
+        return bool(blamed and op_id < blamed.id and (op := history.ops.get(op_id)) and _sets_up(op))
 
     return tuple(node for node in dict.fromkeys(finding.path) if not is_setup(op_id_of(node)))
 

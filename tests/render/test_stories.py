@@ -142,7 +142,7 @@ def test_a_healthy_run_is_drawn_as_its_model_with_every_skip():
 
 def test_the_setup_of_a_weight_at_the_origin_is_one_step():
     shortened = 0
-    for case in replay.faulty(case_files())[::4]:
+    for case in replay.faulty(case_files()):
         history = replay.saved_trace(case)
         for finding in filter(lambda each: each.origin and each.path, history.findings):
             names = {op.node: op.name for op in history.ops.values()}
@@ -153,7 +153,7 @@ def test_the_setup_of_a_weight_at_the_origin_is_one_step():
 
 def test_in_every_case_the_origins_tag_is_on_the_origins_line():
     tagged = 0
-    for case in replay.faulty(case_files())[::4]:
+    for case in replay.faulty(case_files()):
         history = replay.saved_trace(case)
         for finding in history.findings:
             story = story_of(history, finding)

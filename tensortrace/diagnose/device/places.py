@@ -69,7 +69,8 @@ class _Search:
         names = self._context.failure.names
         given = required([tensor for tensor in tensors if names.get(tensor) in parameters])[-1]
         maker = required(self._context.ops.get(given.op))
-        required(self._callers[0] not in maker.site.callers)  # Or the name is another function's.
+        # Or else the name is that of a variable in a function further in.
+        required(len(self._callers) == len(lines) - 1 or self._callers[0] not in maker.site.callers)
         # What was computed from it must follow it, and not be left beside another tensor on the CPU.
         since = (op for op, _ in self._side.trail.hops if op.id > given.op and op.name != "getitem")
         beside = {tensor for op in since for tensor in op.inputs if tensor.shape}

@@ -154,7 +154,10 @@ def _resized_to_other(context: Context, side: Side, found: Candidate) -> Candida
     return found.proposing(
         _as_large_as_other(context, side),
         writer,
-        assumes=[shown_by(not _is_padded(context, side), "it is meant to be stretched, and not padded")],
+        assumes=[
+            shown_by(not _is_padded(context, side), "it is meant to be stretched, and not padded"),
+            shown_by(not windows.has_unusual_one(context), "each convolution's padding is as meant"),
+        ],
     )
 
 
