@@ -131,7 +131,7 @@ def _suspect_op(history: History, finding: Finding, suspect: Suspect, route: lis
 
 
 def _path(history: History, finding: Finding, blamed: Op | None) -> tuple[str, ...]:
-    """Each node once, and without the steps that set up the weight which is blamed, or which it starts from."""
+    """Each node once, and without the steps that set up the weight that is blamed or comes first."""
     start = history.ops.get(op_id_of(finding.path[0])) if finding.path else None
     blamed = blamed or (start and _once_set_up(history, start, finding.path))
 

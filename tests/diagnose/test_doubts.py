@@ -5,6 +5,8 @@ import pytest
 import torch
 from torch import nn
 
+from tensortrace.lineage.findings import blamed_lines
+
 
 def vector_into_table_of_pairs():
     costs, moves = torch.rand(5, 6), torch.rand(1, 6, 6)
@@ -123,4 +125,27 @@ def test_a_line_that_only_moves_another_tensor_has_not_gone_past_an_unread_one(f
         moved = lengths.to(torch.float32, copy=True)
         _longest = moved.max()
         layer(moved)
-    assert "moved = " not in (recording.findings[0].origin or recording.findings[0].suspects[0]).source
+    assert "moved = " not in blamed_lines(recording.findings[0])[0].source
+
+
+def test_a_step_that_follows_its_backward_is_not_told_to_move_below_it(failing):
+    with failing(RuntimeError) as recording:
+        cell, steps = nn.LSTM(3, 4), torch.rand(5, 1, 3)
+        optimizer = torch.optim.SGD(cell.parameters(), 0.1)
+        states = [cell(steps)[1]]
+        for _ in range(2):
+            optimizer.zero_grad()
+            cell(steps, states[0])[0].sum().backward(retain_graph=True)
+            optimizer.step()
+    text = recording.findings[0].text
+    assert "detach" in text
+    assert "below the backward" not in text
+
+
+def test_a_product_of_a_tensor_with_itself_has_gone_past_the_unread_one(failing):
+    with failing(RuntimeError) as recording:
+        states = torch.rand(4, 7, 12)
+        energy = states.tanh().transpose(1, 2)  # noqa: F841
+        query = torch.rand(12).repeat(states.size(0), 1).unsqueeze(1)
+        torch.bmm(query, query)
+    assert "torch.bmm(query, query)" in [line.source for line in blamed_lines(recording.findings[0])]

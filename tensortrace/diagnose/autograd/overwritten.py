@@ -10,7 +10,7 @@ from tensortrace.diagnose.autograd import graph, ties, writers
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.callers import is_optimizer_step, passed_through
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
@@ -20,7 +20,7 @@ from tensortrace.diagnose.engine.reading import code_of, read_source
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.records import Op, Version, versions_in
+from tensortrace.lineage.records import Location, Op, Version, versions_in
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import required
 from tensortrace.syntax.program import Program
@@ -147,8 +147,18 @@ def step_before_backward(context: Context, side: Overwrite) -> Candidate | None:
             f"run the forward pass at {forward} again below this line, and compute the later loss from that."
         )
     if all(call.site.lines == context.op.site.lines for call in earlier):
+        if any(side.saver.id < call.id < side.write.id for call in earlier):
+            return _kept_from_earlier_step(side, forward)
         fix = f"move this below the backward at {context.location}."
     return graph.account(side.trail, side.write, text, fix)
+
+
+def _kept_from_earlier_step(side: Overwrite, forward: Location | None) -> Candidate:
+    """The step follows its own backward, as it should. The graph is older than both."""
+    text = f"This ran before the last update of {side.name}, and a later loss still leads back to it"
+    fix = "detach what is kept of its result, or run it again after each step."
+    found = graph.account(side.trail, side.saver, text, fix, forward)
+    return doubted(found.showing("The update was here", side.write))
 
 
 @cause("autograd/inplace-layer", Level.CERTAIN, "overwritten")

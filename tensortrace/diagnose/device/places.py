@@ -68,9 +68,10 @@ class _Search:
         tensors = [hop.trait.tensor for hop in self._side.trail.hops]
         names = self._context.failure.names
         given = required([tensor for tensor in tensors if names.get(tensor) in parameters])[-1]
-        maker = required(self._context.ops.get(given.op))
-        # Or else the name is that of a variable in a function further in.
-        required(len(self._callers) == len(lines) - 1 or self._callers[0] not in maker.site.callers)
+        # It must have come from outside the call. A function further in may have a variable of that name.
+        is_innermost = len(self._callers) == len(lines) - 1
+        outside = required(self._side.trail.origin if is_innermost else self._context.ops.get(given.op))
+        required(self._callers[0] not in outside.site.callers)
         # What was computed from it must follow it, and not be left beside another tensor on the CPU.
         since = (op for op, _ in self._side.trail.hops if op.id > given.op and op.name != "getitem")
         beside = {tensor for op in since for tensor in op.inputs if tensor.shape}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -24,14 +23,13 @@ from tensortrace.diagnose.engine.effects import (
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.proposals import Assumption, Proposal, Refused, shown_by
-from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.shape.causes.calls import what_it_did
 from tensortrace.diagnose.shape.leads import shape_leads
 from tensortrace.diagnose.shape.search.options import Found, Kind, Option
 from tensortrace.diagnose.shape.search.run import is_cut_short, search
 from tensortrace.lineage.operators.description import Clash, Family, Role
-from tensortrace.lineage.records import Location, Version
+from tensortrace.lineage.records import Version
 
 _MIX_UPS = (Kind.OTHER_TENSOR, Kind.SWAPPED)
 _UNTRIED = Proposal(Argued("It stands for the changes that the search had no budget for."), writers=())
@@ -143,15 +141,8 @@ def _fits_anyway(context: Context, option: Option, effect: object) -> bool:
     is_dropped = isinstance(effect, Instead) and effect.added.name == "clone"
     if is_dropped and (option.op.name in ("squeeze", "unsqueeze") or option.op.id == context.op.id):
         return True  # A step that the user wrote may rightly expect what an earlier line failed to give.
-    if option.kind is Kind.SIZE_READ and _unpacks(context, option.place):
-        return True  # Such a line names every axis, and any tensor of another layout gets the names wrong.
     is_rejoined = context.call.is_a(Family.JOIN) and is_twofold(effect)
     return option.place == context.location and (is_rejoined or bool(context.window.flattener(context.op)))
-
-
-def _unpacks(context: Context, line: Location | None) -> bool:
-    statement = statement_at(context, line)
-    return any(isinstance(each, ast.Tuple) for each in getattr(statement and statement.node, "targets", ()))
 
 
 def _outweighs(
