@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch import nn
 
+import tensortrace
 from tensortrace.lineage.findings import blamed_lines
 
 
@@ -64,6 +65,39 @@ def state_that_suits_the_next_layer():
     Policy(14, 5)(torch.rand(3, 1, 4), (torch.zeros(1, 1, 10), torch.zeros(1, 1, 10)))
 
 
+class Reader(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.first = nn.LSTM(3, 2 * width, bidirectional=True)
+        self.second = nn.LSTM(2 * width, width, bidirectional=True)
+        self.letters = nn.Linear(2 * width, 9)
+
+    def forward(self, x):
+        return self.letters(self.second(self.first(x)[0])[0])
+
+
+def layer_that_counts_both_directions():
+    Reader(5)(torch.rand(7, 2, 3))
+
+
+def view_with_sizes_in_another_order():
+    return torch.rand(5, 2, 9)[:, 0].view(9, -1)
+
+
+def unsqueeze_written_for_its_expand():
+    return torch.rand(3, 12, 10).unsqueeze(1).expand(-1, 12, -1)
+
+
+def unsqueeze_of_one_number():
+    return torch.rand(3).prod().unsqueeze(1)
+
+
+def dropout_of_ids_beside_unread_vectors():
+    ids = torch.ones(5, 9, dtype=torch.long)
+    vectors = nn.Embedding(4, 8)(ids)  # noqa: F841
+    return nn.Dropout()(ids)
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -80,10 +114,15 @@ def sure_edits(recording):
         view_of_the_tensor_before_the_layer,
         patch_into_a_row,
         state_that_suits_the_next_layer,
+        layer_that_counts_both_directions,
+        view_with_sizes_in_another_order,
+        unsqueeze_written_for_its_expand,
+        unsqueeze_of_one_number,
+        dropout_of_ids_beside_unread_vectors,
     ],
 )
 def test_no_edit_is_sure(failing, program):
-    with failing(RuntimeError) as recording:
+    with failing((RuntimeError, IndexError)) as recording:
         program()
     assert not sure_edits(recording)
 
@@ -148,4 +187,49 @@ def test_a_product_of_a_tensor_with_itself_has_gone_past_the_unread_one(failing)
         energy = states.tanh().transpose(1, 2)  # noqa: F841
         query = torch.rand(12).repeat(states.size(0), 1).unsqueeze(1)
         torch.bmm(query, query)
-    assert "torch.bmm(query, query)" in [line.source for line in blamed_lines(recording.findings[0])]
+    assert blamed_lines(recording.findings[0])[0].source == "torch.bmm(query, query)"
+    assert not sure_edits(recording)
+
+
+class Codebook(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.codes = nn.Embedding(19, 10)
+
+    def forward(self, z):
+        return z.view(10, -1) @ self.codes.weight.t()
+
+
+def test_a_layer_that_is_used_through_its_weight_is_not_left_out(failing):
+    with failing(RuntimeError) as recording:
+        Codebook()(torch.rand(5, 8, 10))
+    assert "never called" not in recording.findings[0].text
+
+
+class Features(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stack = nn.Sequential()
+        self.stack.add_module("conv", nn.Conv2d(1, 3, 5))
+        self.stack.add_module("first_pool", nn.MaxPool2d(2, stride=1))
+        self.stack.add_module("second_pool", nn.MaxPool2d(2))
+
+    def forward(self, x):
+        return self.stack(x).view(-1, 3 * 6 * 6)
+
+
+def test_a_pool_that_was_added_by_name_is_found_where_it_was_built(failing):
+    with failing(RuntimeError) as recording:
+        Features()(torch.rand(5, 1, 28, 28))
+    assert "first_pool" in blamed_lines(recording.findings[0])[0].source
+
+
+def test_a_softmax_that_also_weighs_values_is_not_to_be_left_out():
+    layer, values = nn.Linear(3, 5), torch.rand(4, 5, 2)
+    with tensortrace.trace() as recording:
+        weights = layer(torch.rand(4, 3)).softmax(1)
+        summary = torch.bmm(weights.unsqueeze(1), values)
+        (nn.functional.cross_entropy(weights, torch.tensor([0, 1, 2, 3])) + summary.mean()).backward()
+    (finding,) = recording.findings
+    assert "from before the softmax" in finding.fix
+    assert not finding.edits

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from tensortrace.diagnose.device.names import move_at, move_to_module
@@ -126,7 +127,11 @@ class _Search:
         definition = self._definition(read)
         others = [each for each in self._program.readers(definition) if each != read]
         needs = {each: need_of(self._program, each) for each in others}
-        required(Need.HOST not in needs.values() and read.scope == definition.scope)
+        required(Need.HOST not in needs.values())
+        if beside := self._beside_moved_sibling(definition, read):
+            self.places.append(beside)
+            raise NoEdit
+        required(read.scope == definition.scope)
         needing = [each for each, need in needs.items() if need is Need.DEVICE]
         is_in_model = isinstance(definition.node, ast.arg) and is_forward(definition.scope)
         self._is_wanted |= bool(needing) or is_in_model
@@ -150,10 +155,33 @@ class _Search:
             value = assigned
         if needing or is_in_model or (self._is_wanted and not self.places):
             with suppress(NoEdit):
-                self.places.append(MovePlace(value, value.appended(self._move(value))))
+                changes = (each.appended(self._move(value)) for each in _with_repeats(value))
+                self.places.append(MovePlace(value, list(chain.from_iterable(changes))))
         if self._is_wanted:
             self._note_returned(value, None)
         return value
+
+    def _beside_moved_sibling(self, definition: Code, read: Code) -> MovePlace | None:
+        """For ``x, y = ...`` and a line ``x = x.cuda()``, a line like that one serves every use of ``y``."""
+        if not isinstance(definition.parent.node, ast.Tuple):
+            return None
+        siblings = {each.text for each in definition.parent.inside(ast.Name)} - {definition.text}
+        for op in self._context.recent(families.MOVES):
+            line, expression = op.site.location, op.site.expression
+            is_own_line = op.site.target in siblings and expression.startswith(f"{op.site.target}.{op.name}(")
+            if is_own_line and op.outputs and op.outputs[0].meta.device == self._side.wanted:
+                move = self._program.statement(line)
+                is_ahead = read.scope != move.scope or move.node.lineno < read.node.lineno
+                is_plain = op.inputs[0].meta.dtype == op.outputs[0].meta.dtype and "dtype" not in expression
+                if (
+                    move.scope == definition.scope
+                    and move.node.lineno > definition.node.lineno
+                    and is_ahead
+                    and is_plain
+                ):
+                    text = line_of_moves([definition.text], expression.removeprefix(op.site.target))
+                    return MovePlace(definition, [move.followed_by(text)])
+        return None
 
     def _definition(self, read: Code) -> Code:
         """Of several, the one whose value is on the trail, or else the parameter."""
@@ -246,6 +274,12 @@ class _Search:
         with suppress(NoEdit):
             return move_at(self._program, self._context, self._side.wanted, code, self._context.op)
         return move_to_module(self._context, self._side, code)
+
+
+def _with_repeats(value: Code) -> list[Code]:
+    """A variable may be passed for two parameters of one call."""
+    given = getattr(value.parent.node, "args", ()) if isinstance(value.node, ast.Name) else ()
+    return [value.at(each) for each in given if value.at(each).text == value.text] or [value]
 
 
 def _stands_above(read: Code, statement: Code) -> bool:

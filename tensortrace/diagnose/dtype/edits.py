@@ -12,6 +12,8 @@ from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
 from tensortrace.diagnose.engine.steps import casting
+from tensortrace.lineage.operators.description import Role
+from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op, OtherArgument, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
@@ -25,6 +27,7 @@ def for_one_purpose(context: Context, side: Side, writer: Writer) -> Writer:
 
     def write(program: Program) -> list[Change]:
         changes, op = list(writer(program)), side.trail.origin
+        required(not (is_float(side.wanted) and _served_as_index(context, side)))
         if op is None or op.site.via or op.batch:
             return changes
         made = {tensor.meta.dtype for other in context.same_code(op) for tensor in other.outputs}
@@ -40,6 +43,12 @@ def for_one_purpose(context: Context, side: Side, writer: Writer) -> Writer:
         return changes
 
     return write
+
+
+def _served_as_index(context: Context, side: Side) -> bool:
+    tensors = {hop.trait.tensor for hop in side.trail.hops}
+    calls = (call_of(op) for tensor in tensors for op in context.window.readers(tensor) if not op.error)
+    return any(not tensors.isdisjoint(call.in_role(Role.INDEX, Role.CLASSES)) for call in calls)
 
 
 def unless_shared(op: Op, writer: Writer) -> Writer:

@@ -6,6 +6,7 @@ import ast
 import re
 from contextlib import suppress
 
+from tensortrace.diagnose.engine.arguments import is_forward
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
 from tensortrace.lineage.axes.size_reads import within_program
@@ -105,4 +106,6 @@ def _was_gone_past(context: Context, use: Code) -> bool:
 def _may_run_it(use: Code) -> bool:
     """Reading a layer's weights, as an initialisation does, or wrapping it anew, is no call of it."""
     is_wrapped = use.text in map(ast.unparse, getattr(use.statement.node, "targets", ()))
-    return not is_wrapped and getattr(use.parent.node, "attr", "") not in ("weight", "bias")
+    is_weight = getattr(use.parent.node, "attr", "") in ("weight", "bias")
+    # A codebook is used through its weight alone.
+    return not is_wrapped and (not is_weight or is_forward(use.scope))

@@ -5,7 +5,7 @@ It asks of each proposal:
 1. Do the recorded calls from the edit to the failure meet their demands afterwards?
 2. Do the earlier runs of the edited code still meet theirs?
 3. Do the axes that meet agree?
-4. Does each assumption hold?
+4. Does each assumption hold, and does the source show no sign that another tensor was meant?
 5. Is it the only reading left, and does no code that has yet to run depend on a layout that is in doubt?
 """
 
@@ -20,8 +20,9 @@ from typing import NamedTuple, TypeAlias
 from tensortrace.diagnose.edits.repairs import written
 from tensortrace.diagnose.engine import conversions
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Argued, Cast, Move, parts_of
+from tensortrace.diagnose.engine.effects import Argued, Cast, Move, Substitute, parts_of
 from tensortrace.diagnose.engine.later_readers import objection_from_later_code
+from tensortrace.diagnose.engine.leads.mix_ups import doubt_about_operands
 from tensortrace.diagnose.engine.proposals import Assumption, Choice, Objection, Proposal, Refused
 from tensortrace.diagnose.engine.trials import Trial, tried
 from tensortrace.lineage.findings import Edit
@@ -64,6 +65,15 @@ class Ruling(NamedTuple):
 def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
     """A ruling for each. Of those that come to the same, the first of the surest stands for all."""
     trials = [_trial(context, proposal) for proposal in proposals]
+    if (
+        any(map(_may_hide_a_mix_up, proposals))
+        and context.has_failed
+        and (doubt := doubt_about_operands(context))
+    ):
+        trials = [
+            t.objecting(doubt) if _may_hide_a_mix_up(p) and not t.objections else t
+            for p, t in zip(proposals, trials, strict=True)
+        ]
     readings: dict[object, list[int]] = defaultdict(list)
     for number in (standing := _standing(trials)):
         readings[trials[number].computation or number].append(number)
@@ -77,6 +87,13 @@ def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
         chosen = min(numbers, key=lambda n: _preference(heard[n]))
         rulings[chosen] = heard[chosen]
     return rulings
+
+
+def _may_hide_a_mix_up(proposal: Proposal) -> bool:
+    """A cast, an added step or a new size makes the wrong tensor fit as well as the right one."""
+    parts = parts_of(proposal.effect)
+    is_mending_one = any(isinstance(each, Substitute) for each in parts)
+    return isinstance(proposal.effect, Cast) or (bool(parts) and not is_mending_one)
 
 
 def _preference(ruling: Ruling) -> tuple[bool, ...]:

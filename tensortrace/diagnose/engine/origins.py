@@ -72,12 +72,17 @@ def layer_in_source(context: Context, op: Op) -> Code | None:
         with suppress(NoEdit):
             calls, path = context.program.calls(site.module_type), site.module.split(".")
             named = calls if len(calls) == 1 else [each for each in calls if _is_at(each, path)]
+            # Two models may give their layers the same names.
+            owner = site.location.function.rpartition(".")[0] if site.location else ""
+            named = [each for each in named if each.location.function.startswith(f"{owner}.")] or named
             return named[0] if len(named) == 1 else None
     return None
 
 
 def _is_at(built: Code, path: list[str]) -> bool:
     """Whether the source puts a layer at the end of a module path, such as ``features.2``."""
+    if built.parent.called == "add_module":
+        return getattr(built.parent.node.args[0], "value", None) == path[-1]
     if path[-1].isdecimal():
         members = getattr(built.parent.node, "args", [])
         if members[int(path[-1]) :][:1] != [built.node]:

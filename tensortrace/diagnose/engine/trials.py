@@ -24,6 +24,7 @@ from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Op, Version
 
 _MOST_HOPS = 12
+_SPREADING = ("expand", "expand_as", "repeat")
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,22 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
 
     Whoever wrote that step wanted its layout, and may have given it the wrong tensor.
     """
+    if isinstance(effect, Instead) and effect.op.name == "unsqueeze" and context.op.name in _SPREADING:
+        return effect.op.site.location == context.op.site.location  # The two were written for each other.
+    if isinstance(effect, Relayout) and effect.added.name == context.op.name == "unsqueeze":
+        return True
     if isinstance(effect, Instead):
         return effect.op.name in families.TRANSPOSES and effect.added.name not in families.TRANSPOSES
-    if not (isinstance(effect, Relayout) and effect.added.name in (*families.TRANSPOSES, "flatten")):
+    if not (
+        isinstance(effect, Relayout) and effect.added.name in (*families.TRANSPOSES, "flatten", "squeeze")
+    ):
         return False
     makers = filter(None, (context.window.ops.get(tensor.op) for tensor in effect.tensors))
-    return any(not op.site.via and (op.name in families.TRANSPOSES or _adds_axes(op)) for op in makers)
+    is_turning = effect.added.name != "squeeze"
+    return any(
+        not op.site.via and (_adds_axes(op) or (is_turning and op.name in families.TRANSPOSES))
+        for op in makers
+    )
 
 
 def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:

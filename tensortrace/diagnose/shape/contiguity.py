@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from contextlib import suppress
+
 from tensortrace.diagnose.edits.repairs import append, rename
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
@@ -9,14 +12,14 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
-from tensortrace.diagnose.engine.later_readers import is_never_read
-from tensortrace.diagnose.engine.leads.crossed_names import crossings
+from tensortrace.diagnose.engine.leads.mix_ups import doubt_about_operands
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.results import Misfit, results_of
 
 _SAME_VALUES = Argued("The tensor keeps its shape and its values, and only their places in memory change.")
 _REORDER = (
@@ -66,6 +69,9 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             if code_to_come.lacks_dimensions_used(context):
                 text = "The result of this view would also lack a dimension that is asked of it next"
                 return doubted(at_failing_line(context, side.trail, text), found)
+            if _swaps_sizes(context):
+                text = "This view also has the sizes in another order, which would mix the elements up"
+                return doubted(at_failing_line(context, side.trail, text), found)
             found = found.fixed_by(
                 "use reshape in place of view, or call .contiguous() first.", context.location
             )
@@ -73,7 +79,7 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             in_order = shown_by(
                 not context.layouts.mirrors(op), "the rows and columns are meant to change places"
             )
-            is_meant = shown_by(not _may_be_another(context, side), "it is given the tensor that is meant")
+            is_meant = shown_by(not doubt_about_operands(context), "it is given the tensor that is meant")
             return found.proposing(_SAME_VALUES, writer, assumes=[in_order, is_meant])
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
@@ -82,9 +88,8 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
     return None
 
 
-def _may_be_another(context: Context, side: Side) -> bool:
-    """A view that was written for a tensor in order shows the mix-up, and a reshape would hide it."""
-    results = (each for op in context.window.readers(side.tensor) for each in op.outputs[:1])
-    return any(is_never_read(context, each) for each in results) or any(
-        crossings(context, context.trail(side.tensor, "ndim"))
-    )
+def _swaps_sizes(context: Context) -> bool:
+    given, made = context.call.input.shape, None
+    with suppress(Misfit):
+        made = results_of(context.call, context.op)
+    return any(shape != given and Counter(shape) == Counter(given) and 1 not in given for shape in made or ())

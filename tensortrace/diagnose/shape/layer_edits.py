@@ -92,6 +92,13 @@ def built_for(
     return first_of(as_before, by_addition, by_number, in_full)
 
 
+def is_written_as_multiple(program: Program, built: Op, factor: int) -> bool:
+    """Whether a layer's input size is written as, say, ``2 * width``."""
+    node = size_given(program, built, is_input=True).node
+    is_product = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
+    return is_product and any(getattr(each, "value", None) == factor for each in (node.left, node.right))
+
+
 def joined_beyond(data: Trail, size: int) -> list[int]:
     """The widths that a cat joined to one part, or to all parts but one, which alone have this size."""
     how, parts = size_history.made_by(data)

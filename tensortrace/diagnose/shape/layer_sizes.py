@@ -112,13 +112,18 @@ def meant_width(context: Context, giver: Op, taker: Op) -> int | None:
     return disputed.pop() if len(disputed) == 1 else None
 
 
+def is_own_layer(context: Context, data: Trail) -> bool:
+    """Whether a size began at a layer whose sizes the user's line spells out."""
+    built = own_origin(context, data)
+    return built is not None and builds_layer(built) and not is_built_by_library(built)
+
+
 def could_give(context: Context, data: Trail, size: int) -> bool:
     """Whether the user's own layer, at which a trail begins, could as well be built to give another size."""
-    built = own_origin(context, data)
-    if built is None or not builds_layer(built) or is_built_by_library(built):
+    if not is_own_layer(context, data):
         return False
     effect = giving(data, size)
-    return _is_recurrent(built) or (bool(effect.shapes) and would_fit(context, [effect]))
+    return _is_recurrent(data.hops[-1].op) or (bool(effect.shapes) and would_fit(context, [effect]))
 
 
 def next_layer(context: Context, layer: Layer) -> Layer | None:
@@ -157,9 +162,9 @@ def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
             is_joining = any(
                 op.name in families.JOINS and op.site.module_type for op in context.window.ancestors.values()
             )
-            found.append(
-                Swap(depth, last, {layer.takes: True, size: None if is_joining else False}.get(takes))
-            )
+            is_so = {layer.takes: True, size: None if is_joining else False}.get(takes)
+            # A layer that goes both ways gives twice its second size.
+            found.append(Swap(depth, last, None if "bidirectional" in last.built.site.expression else is_so))
     return found
 
 

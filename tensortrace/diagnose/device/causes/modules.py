@@ -285,7 +285,7 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
     part = next(
         (line for line in op.site.lines if (line.file, line.function) in frames and line.function), None
     )
-    if part and part.function.endswith("__init__"):
+    if part and part.function.endswith("__init__") and builds_layer(op):
         text = f"This part of the model was not moved to {side.wanted} with the rest"
         found = candidate_at(side.trail, op, text, "move it too, or move the whole model.").placed_at(part)
     elif move.id < op.id:

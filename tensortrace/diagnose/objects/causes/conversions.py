@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.dtype import edits
-from tensortrace.diagnose.engine.candidates import Candidate, Level
+from tensortrace.diagnose.engine.candidates import Candidate, Level, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.dtypes import is_float
@@ -52,6 +52,8 @@ def not_a_tensor(context: Context, side: Arrival) -> Candidate | None:
     link = side.maker if _leaves_torch(side) else _made_for_this(side)
     text = f"{side.name} is {side.spoken}. By the source, it comes from here"
     found = Candidate(side.trail, text, None, link.location, fix, context.location)
+    # Through a list or a collate function, the source is not followed to the line that made each item.
+    found = doubted(found) if name.endswith("]") and not side.made else found
     cast = _cast_of_array(context, value.text) if given.sort == "array" else None
     return found if cast is None else found.proposing(_SAME_NUMBERS, edits.from_array(context.op, name, cast))
 

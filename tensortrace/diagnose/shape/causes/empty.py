@@ -6,7 +6,6 @@ import ast
 
 from tensortrace.diagnose.edits.repairs import append
 from tensortrace.diagnose.engine import batches, naming, size_history
-from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -99,7 +98,7 @@ def slice_takes_nothing(context: Context, side: Side) -> Candidate | None:
     found = found if context.earlier_calls else found.fixed_by("")
     negated = _negated_end(op) if cut.stop == 0 else ""
     layer = size_fact(context, side.trail.continued_by(context.trail(*sources[0])))
-    if not (negated or context.earlier_calls) and layer.op and builds_layer(layer.op):
+    if not (negated or context.earlier_calls) and cut.start:
         return doubted(found, layer)
     return (
         found.fixed_by(f"end the slice with `{negated} or None`, since -0 is the start.").proposing(

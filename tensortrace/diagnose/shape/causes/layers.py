@@ -15,7 +15,7 @@ from tensortrace.diagnose.engine.callers import (
     is_optimizer_step,
     passed_through,
 )
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
@@ -143,7 +143,9 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
         return replace(found, fix="swap its two sizes.", proposals=(swapping, resizing))
     line = layer.stack[swap.depth]
     text = f"This takes {layer.takes} and gives {side.wanted}, and its neighbours are built for the reverse"
-    return replace(found, text=text, location=line, fix="swap its two sizes.", proposals=(swapping,))
+    found = replace(found, text=text, location=line, fix="swap its two sizes.", proposals=(swapping,))
+    others = [] if is_placed else [layer.stack[each.depth] for each, _ in ways[1:]]
+    return found.or_else(*(replace(found, location=each, proposals=()) for each in others))
 
 
 def _is_joined_by_model(data: Side) -> bool:
@@ -194,11 +196,22 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
         return _built_alike(context, side, op)
     # Of two things that were joined, one may be meant to go in alone, or they may be meant to be added.
     is_one_of_many = is_joined and side.value * len(parts) == side.wanted and len(parts) > 2
+    # Whoever wrote ``2 * width`` has counted both parts, or both directions, so a part may be too wide.
+    is_counted = context.can_tell(
+        lambda program: layer_edits.is_written_as_multiple(program, op, max(len(parts), 2))
+    ) and bool(parts)
     assumes = [
-        shown_by(how != "product" and not is_one_of_many, _AS_MEANT),
+        shown_by(how != "product" and not is_one_of_many and not is_counted, _AS_MEANT),
         *_neighbours_agree(context, side, op, data),
     ]
-    return _built_for(context, side, op, assumes, _AS_MEANT)
+    account = _built_for(context, side, op, assumes, _AS_MEANT)
+    # If it was not built for some of the parts, any of them may be the one with the wrong width.
+    is_open = (
+        is_joined
+        and not layer_edits.joined_beyond(data.trail, side.value)
+        and any(layer_sizes.is_own_layer(context, context.trail(*part)) for part in parts)
+    )
+    return doubted(account) if is_open else account
 
 
 def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Iterator[Assumption]:

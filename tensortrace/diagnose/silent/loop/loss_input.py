@@ -14,6 +14,7 @@ from tensortrace.diagnose.engine.proposals import meant
 from tensortrace.diagnose.silent.slips import Slip, explain_slip
 from tensortrace.lineage.events import Alert
 from tensortrace.lineage.findings import Finding
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
@@ -76,11 +77,26 @@ def squashed_twice(context: Context, side: Slip) -> Candidate | None:
     own = "sigmoid" if "binary" in context.op.name else "softmax"
     text = f"{name} has brought the scores between 0 and 1, and {_taker(context)} applies a {own} of its own"
     effect = "The model can never be sure of an answer, so the loss stays high and learning is slow."
+    if _weighs_something(context, op):
+        return _at_the_squashing(
+            context, side, text, f"give the loss the scores from before the {name}.", effect
+        )
     found = _at_the_squashing(
         context, side, text, f"leave the {name} out, and apply it only to read results.", effect
     )
     found = found if is_listed else found.placed_at(op.site.location)
     return found.proposing(_RAW, write, assumes=[_NO_OTHER_USE])
+
+
+def _weighs_something(context: Context, squashing: Op) -> bool:
+    """Whether a product takes its result too, as attention takes its weights."""
+    tensors = list(squashing.outputs)
+    for tensor in tensors:
+        for reader in context.window.readers(tensor):
+            if reader.name in families.MATRIX_PRODUCTS:
+                return True
+            tensors += reader.outputs if reader.name in families.VIEWS else ()
+    return False
 
 
 @cause("training/probabilities-for-logarithms", Level.CERTAIN, "loss input: probabilities")
