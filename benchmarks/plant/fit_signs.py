@@ -8,6 +8,7 @@ FOLDER and the logs are those of plant.py. Each crash is diagnosed again from it
 from __future__ import annotations
 
 import argparse
+import linecache
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -31,7 +32,10 @@ Example = tuple[np.ndarray, np.ndarray]
 
 def lines_weighed(folder: Path) -> list[line_up.Line]:
     texts = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*.py")}
-    sources = Sources(lambda file: texts.get(file, ""), files=lambda: sorted(texts))
+    # The stacks begin in this tool's own files, and diagnosis is less sure if it cannot read a caller.
+    sources = Sources(
+        lambda file: texts.get(file) or "".join(linecache.getlines(file)), files=lambda: sorted(texts)
+    )
     history, weighed = replace(read(folder / "run.ttrace.json"), sources=sources), []
 
     def noting(leads: list[line_up.Lead]) -> list[line_up.Line]:

@@ -98,6 +98,42 @@ def dropout_of_ids_beside_unread_vectors():
     return nn.Dropout()(ids)
 
 
+def sizes_given_as_values():
+    noise = torch.tensor(torch.rand(3, 9, 9).size())
+    return noise.normal_()
+
+
+def floats_that_may_be_a_mask():
+    values = torch.rand(11)
+    kept = torch.floor(torch.rand(11) + 0.5)
+    return values[kept]
+
+
+def condition_in_second_place():
+    drawn, known = torch.randint(9, (6,)), torch.randint(9, (6,))
+    is_head = torch.rand(6) > 0.5
+    return torch.where(drawn, is_head, known)
+
+
+def state_of_a_cell_with_another_width():
+    cell = nn.LSTMCell(29, 28)
+    return cell(torch.rand(5, 29), (nn.Linear(3, 14)(torch.rand(5, 3)),) * 2)
+
+
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.reader = nn.GRU(3, 9)
+        self.tags = nn.Linear(18, 4)
+
+    def forward(self, x):
+        return self.tags(self.reader(x, torch.zeros(2, 7, 9))[0])
+
+
+def state_for_two_directions():
+    Tagger()(torch.rand(5, 7, 3))
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -118,6 +154,11 @@ def sure_edits(recording):
         view_with_sizes_in_another_order,
         unsqueeze_written_for_its_expand,
         unsqueeze_of_one_number,
+        sizes_given_as_values,
+        floats_that_may_be_a_mask,
+        condition_in_second_place,
+        state_of_a_cell_with_another_width,
+        state_for_two_directions,
         dropout_of_ids_beside_unread_vectors,
     ],
 )
@@ -233,3 +274,20 @@ def test_a_softmax_that_also_weighs_values_is_not_to_be_left_out():
     (finding,) = recording.findings
     assert "from before the softmax" in finding.fix
     assert not finding.edits
+
+
+@pytest.mark.parametrize("slip", ["unsqueeze", "unpacking", "noise"])
+def test_a_line_that_fits_by_chance_is_no_origin(failing, slip):
+    with failing(RuntimeError) as recording:
+        maps = torch.rand(5, 9, 6)
+        if slip == "unsqueeze":
+            weights = nn.Linear(6, 1)(maps).softmax(1)
+            maps * weights.unsqueeze(2), weights.argmax(1)
+        elif slip == "unpacking":
+            samples, _, tags = maps.shape
+            torch.zeros(samples, tags) + torch.rand(1, 6, 6)
+        else:
+            noise = torch.randn(5, 9, 6)
+            torch.gather(maps, 1, noise)
+    assert recording.findings[0].origin is None
+    assert recording.findings[0].suspects

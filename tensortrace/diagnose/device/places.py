@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from tensortrace.diagnose.device.names import move_at, move_to_module
@@ -199,7 +199,8 @@ class _Search:
         required(isinstance(statement.node, ast.For | ast.Assign) and (self._is_wanted or collate))
         required(not any(isinstance(code.node, ast.comprehension) for code in definition.outward()))
         names, items = [definition.text], getattr(definition.parent.node, "elts", [])
-        if collate and collate.batch and items and collate.key == f"[{items.index(definition.node)}]":
+        is_entry = collate and items and collate.key == f"[{items.index(definition.node)}]"
+        if is_entry and collate and collate.batch and not is_moved_further_on(self._context, collate):
             names = entries_to_move(self._program, definition.parent, collate.batch, definition)
         if isinstance(statement.node, ast.For):
             first = statement.at(statement.node.body[0])
@@ -293,6 +294,15 @@ def _stands_above(read: Code, statement: Code) -> bool:
 
 def line_of_moves(names: Sequence[str], move: str) -> str:
     return f"{', '.join(names)} = {', '.join(name + move for name in names)}"
+
+
+def is_moved_further_on(context: Context, collate: Op) -> bool:
+    """Whether a function that the loop calls moves the batch's entries, and may want some on the CPU."""
+    moves = takewhile(lambda op: op.id > collate.id, context.recent(families.MOVES))
+    inner = (op for op in moves if op.inputs and op.outputs and op.site.callers != collate.site.callers)
+    arrivals = (op.inputs[0] for op in inner if op.inputs[0].meta.device != op.outputs[0].meta.device)
+    sources = (batches.collate_on(context.trail(tensor, "device")) for tensor in arrivals)
+    return any(each and each.batch == collate.batch for each in sources)
 
 
 def entries_to_move(program: Program, target: Code, batch: Batch, own: Code) -> list[str]:

@@ -30,6 +30,7 @@ _CANCELLING = families.names("sub rsub remainder fmod diff cumsum")
 _ARRANGING = families.names(
     "collate pin_memory clone detach contiguous squeeze unsqueeze getitem triu tril expand"
 )
+_DRAWING = families.names("normal_ uniform_ bernoulli_ exponential_ trunc_normal_")
 _RESAMPLING = families.names("interpolate grid_sample")
 _OF_LEARNING = ("nn", "optim", "requires_grad", "requires_grad_", "backward", "parameters", "from_pretrained")
 _WHOLE_MAKERS = families.names("zeros ones arange randint eye new_zeros new_ones zeros_like ones_like")
@@ -140,6 +141,8 @@ def _condition(context: Context, side: Side) -> str:
         return "this part of the model is given the tensor that is meant"
     if origin and origin.name in ("argmax", "argmin", "argsort") and call.is_a(Family.REDUCTION):
         return "the positions themselves are meant to be averaged"
+    if origin and origin.name == "tensor" and context.op.name in _DRAWING and origin.id == side.tensor.op:
+        return "it is given values, and not the sizes of a new tensor"
     if call.name == "Parameter" and origin and _may_be_a_size(context, origin):
         return "one number is meant, and not a tensor of that size"
     if "complex" in dtype and "complex" not in wanted:

@@ -20,6 +20,7 @@ from tensortrace.lineage.records import Meta, Op, Version
 from tensortrace.syntax.files import required
 from tensortrace.syntax.program import Program
 
+_IN_ORDER = "the arguments are in the right order"
 _MOST_BEHIND = 40
 _A_MOMENT = 150
 _CONVERTING = families.CASTS | families.MOVES
@@ -104,6 +105,16 @@ def _unread_name(op: Op, program: Program) -> str:
 def doubt_about_cast(context: Context, tensor: Version, dtype: str) -> Choice | None:
     """A cast between integers and floats also makes the wrong tensor fit, where the right one is at hand."""
     call = context.call
+    is_subscript = call.role_of(tensor) is Role.SUBSCRIPT and not is_whole(tensor.meta.dtype)
+    if (
+        is_subscript
+        and len(tensor.shape) == 1
+        and tensor.shape[0] in call.input.shape
+        and not _began_as(context, tensor, dtype)
+    ):
+        return Choice("it is a mask" if dtype == "bool" else "it holds positions, and is no mask")
+    if dtype == "bool" and misfit_of(call) and swap_partner(context, tensor):
+        return Choice(_IN_ORDER)
     if is_whole(tensor.meta.dtype) == is_whole(dtype) or _began_as(context, tensor, dtype):
         return None
     if (
@@ -113,7 +124,7 @@ def doubt_about_cast(context: Context, tensor: Version, dtype: str) -> Choice | 
     ):
         return None  # Of what it has against this one, nothing is known, or no other could take its place.
     if swap_partner(context, tensor):
-        return Choice("the arguments are in the right order")
+        return Choice(_IN_ORDER)
     if rival := rival_of(context, tensor):
         return Choice(f"{name_of(context, tensor)} is meant here, and not {context.failure.names[rival]}")
     return _left_unread(context, tensor, dtype=dtype)

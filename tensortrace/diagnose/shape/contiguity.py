@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from contextlib import suppress
 
 from tensortrace.diagnose.edits.repairs import append, rename
@@ -11,15 +10,18 @@ from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.effects import Argued, NewArguments
+from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.leads.mix_ups import doubt_about_operands
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.engine.replay import NotKnown, Replay
 from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.results import Misfit, results_of
+from tensortrace.lineage.operators.results import Misfit
+from tensortrace.lineage.operators.table import UNKNOWN_FORM
 
 _SAME_VALUES = Argued("The tensor keeps its shape and its values, and only their places in memory change.")
 _REORDER = (
@@ -69,8 +71,8 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
             if code_to_come.lacks_dimensions_used(context):
                 text = "The result of this view would also lack a dimension that is asked of it next"
                 return doubted(at_failing_line(context, side.trail, text), found)
-            if _swaps_sizes(context):
-                text = "This view also has the sizes in another order, which would mix the elements up"
+            if _would_scramble(context):
+                text = "A reshape in place of this view would run, and would mix its axes up"
                 return doubted(at_failing_line(context, side.trail, text), found)
             found = found.fixed_by(
                 "use reshape in place of view, or call .contiguous() first.", context.location
@@ -88,8 +90,8 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
     return None
 
 
-def _swaps_sizes(context: Context) -> bool:
-    given, made = context.call.input.shape, None
-    with suppress(Misfit):
-        made = results_of(context.call, context.op)
-    return any(shape != given and Counter(shape) == Counter(given) and 1 not in given for shape in made or ())
+def _would_scramble(context: Context) -> bool:
+    with suppress(Misfit, NotKnown, *UNKNOWN_FORM):
+        hearing = Hearing(context, Replay(context, [NewArguments(context.op, {}, "reshape")]))
+        return hearing.after.scrambles(hearing.last.call.op)
+    return False

@@ -7,6 +7,7 @@ from dataclasses import replace
 from tensortrace.diagnose.device import edits
 from tensortrace.diagnose.device.causes.modules import built_on_cpu
 from tensortrace.diagnose.device.origins import is_move, moved_at_origin, moved_for_use, spoken
+from tensortrace.diagnose.device.places import is_moved_further_on
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import (
@@ -52,7 +53,7 @@ def batch_not_moved(context: Context, side: Side) -> Candidate | None:
         found = found.showing("The batch arrived here", collate)
     advised, writer = moved_for_use(context, side, found), edits.moved_batch(context, side, collate)
     fix = f"move batch{collate.key} with the rest of the batch."
-    if not context.can_write(writer):
+    if not context.can_write(writer) or is_moved_further_on(context, collate):
         return advised if advised.fix_at else replace(advised, fix=fix, fix_at=collate.site.location)
     # That line moves the batch's other entries too.
     alike = (tensor for tensor in context.inputs if tensor.meta.device == side.value)

@@ -20,15 +20,17 @@ from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
     passed_through,
 )
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.conversions import as_wanted
 from tensortrace.diagnose.engine.dtypes import cast_to, is_float
 from tensortrace.diagnose.engine.origins import (
+    at_failing_line,
     own_origin,
 )
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.records import (
     Op,
     OtherArgument,
@@ -274,4 +276,11 @@ def no_dtype_given(context: Context, side: Side) -> Candidate | None:
         )
         return _because(context, side, op, f"was chosen from the data, a list {held}", fix)
     found = _because(context, side, op, f"is what {op.name} makes with no dtype=", fix)
-    return found.fixed_by("") if op.name in ("rand", "randn") and not is_float(side.wanted) else found
+    if op.name not in ("rand", "randn") or is_float(side.wanted):
+        return found
+    if context.call.role_of(side.tensor) not in (Role.INDEX, Role.CLASSES, Role.SUBSCRIPT):
+        return found.fixed_by("")
+    text = (
+        f"{naming.place_name(context.op)} may be given the wrong tensor, since random floats are no indices"
+    )
+    return doubted(at_failing_line(context, side.trail, text), found.fixed_by(""))

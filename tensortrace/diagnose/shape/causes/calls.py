@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import replace
 
 from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at, doubted
+from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Relisted, parts_of
 from tensortrace.diagnose.engine.origins import at_failing_line
-from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.shape.origins import reshaped
 from tensortrace.diagnose.shape.search.options import Found, Kind
 from tensortrace.lineage.operators import families
@@ -131,13 +129,7 @@ def size_of_wrong_axis(context: Context, found: Found) -> Candidate | None:
     borrowed = context.window.borrowed(effect.op)[next(iter(effect.read))]
     whole = f"{borrowed.read.tensor} is {borrowed.axis.tensor.meta.shape_text}"
     text = f"{borrowed.axis.size} is {borrowed.text}{naming.within(found.op)}, and {whole}"
-    account = candidate_at(found.trail, found.op, text).placed_at(found.option.place)
-    statement = statement_at(context, found.option.place)
-    # ``B, T, C = x.shape`` names every axis, so for any clash one of its other sizes is likely to fit.
-    is_unpacked = any(
-        isinstance(each, ast.Tuple) for each in getattr(statement and statement.node, "targets", ())
-    )
-    return doubted(account) if is_unpacked else account
+    return candidate_at(found.trail, found.op, text).placed_at(found.option.place)
 
 
 @cause("shape/batch-first-missing", Level.LIKELY, "layout")

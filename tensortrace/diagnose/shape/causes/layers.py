@@ -59,6 +59,8 @@ def _layer_and_input(context: Context, side: Side) -> tuple[Op, Side] | None:
         or context.is_weight(side.other.tensor)
     ):
         return None
+    if context.call.is_a(Family.RECURRENT) and side.other.tensor != context.call.input:
+        return None  # It met the state, which has the layer's other size.
     if not (
         context.call.is_a(Family.LAYER)
         or context.call.name in ("check", "multi_head_attention_forward")

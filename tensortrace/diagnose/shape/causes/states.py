@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tensortrace.diagnose.engine import naming, steps
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
@@ -50,10 +50,15 @@ def recurrent_state_size(context: Context, side: Side) -> Candidate | None:
         return None  # A size that is worked out may be right, and the layer built with other options.
     writer = edits.size_written(op, side.axis, "2 * {}" if is_doubled else str(side.wanted))
     effect = made_with(context, op, side.axis, side.wanted)
-    is_width_in_doubt = side.axis == 2 and _next_layer_takes(context) == side.value
-    return found.proposing(
+    # The layer after it shows what the state was made for: its width, or two directions.
+    widths = {2: side.value} | (
+        {0: 2 * context.failure.layer["hidden_size"]} if side.value / 2 == side.wanted else {}
+    )
+    is_width_in_doubt = side.axis in widths and _next_layer_takes(context) == widths[side.axis]
+    found = found.proposing(
         effect, writer, assumes=[shown_by(not is_width_in_doubt, _AS_BUILT)], reading=_AS_BUILT
     )
+    return doubted(found) if is_width_in_doubt else found
 
 
 def _next_layer_takes(context: Context) -> int | None:

@@ -62,7 +62,7 @@ def _swap(reader: Op, line: Location | None, effect: Substitute, first: Code, se
 
 def _swapped_here(context: Context, handover: Handover) -> Iterator[Option]:
     tensor, reader = handover
-    if call_of(reader).is_a(Family.ARITHMETIC, Family.JOIN):
+    if call_of(reader).is_a(Family.ARITHMETIC, Family.JOIN, Family.CAST, Family.MOVE):
         return
     operands = list(dict.fromkeys(data_of(reader)))
     for other in operands[operands.index(tensor) + 1 :] if tensor in operands else ():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ from tensortrace.diagnose.engine.effects import (
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.proposals import Assumption, Proposal, Refused, shown_by
+from tensortrace.diagnose.engine.reading import statement_at
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.shape.causes.calls import what_it_did
 from tensortrace.diagnose.shape.leads import shape_leads
@@ -138,9 +140,8 @@ def _fits_anyway(context: Context, option: Option, effect: object) -> bool:
     """Whether the correction would fit as well if the slip were on another line."""
     if isinstance(effect, Relisted) and not effect.op.inputs:
         return context.call.is_a(Family.MATRIX_PRODUCT)  # It does what a transpose there would.
-    is_dropped = isinstance(effect, Instead) and effect.added.name == "clone"
-    if is_dropped and (option.op.name in ("squeeze", "unsqueeze") or option.op.id == context.op.id):
-        return True  # A step that the user wrote may rightly expect what an earlier line failed to give.
+    if isinstance(effect, Instead) and effect.added.name == "clone" and option.op.id == context.op.id:
+        return True  # Without the failing call, nothing fails.
     is_rejoined = context.call.is_a(Family.JOIN) and is_twofold(effect)
     return option.place == context.location and (is_rejoined or bool(context.window.flattener(context.op)))
 
@@ -188,10 +189,23 @@ def _named(
     )
     own = next((each for each in accounts if each.tensor == account.tensor), None)
     other = next((each for each in accounts if each is not own), None)
-    account = (
-        replace(account, level=Level.LIKELY).with_signs(Sign.SEARCHED).noting(*(own.notes if own else ()))
-    )
+    level = Level.POSSIBLE if _may_fit_by_chance(context, option) else Level.LIKELY
+    account = replace(account, level=level).with_signs(Sign.SEARCHED).noting(*(own.notes if own else ()))
     return account, other and replace(other, level=Level.FACT)
+
+
+def _may_fit_by_chance(context: Context, option: Option) -> bool:
+    effect = parts_of(option.proposal.effect)[0]
+    if isinstance(effect, Instead) and effect.added.name == "clone":
+        # The step that would be dropped may rightly expect what an earlier line failed to give.
+        return option.op.name in ("squeeze", "unsqueeze")
+    if option.kind is Kind.SIZE_READ:
+        # ``B, T, C = x.shape`` names every axis, so one of its other sizes nearly always fits.
+        statement = statement_at(context, option.place)
+        return any(
+            isinstance(each, ast.Tuple) for each in getattr(statement and statement.node, "targets", ())
+        )
+    return False
 
 
 def _leads_to(context: Context, tensor: Version, operand: Version) -> bool:
