@@ -134,6 +134,53 @@ def state_for_two_directions():
     Tagger()(torch.rand(5, 7, 3))
 
 
+class Shrinking(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.head = nn.Conv2d(1, 8, 7), nn.Linear(3 * 3 * 8, 5)
+
+    def forward(self, x):
+        return self.head(self.conv(x).flatten(1))
+
+
+def maps_that_shrank_to_one_place():
+    Shrinking()(torch.rand(4, 1, 7, 7))
+
+
+class Block(nn.Module):
+    def __init__(self, first, middle, last):
+        super().__init__()
+        self.one, self.two = nn.Conv2d(first, middle, 1), nn.Conv2d(middle, last, 1)
+
+    def forward(self, x):
+        return self.two(self.one(x))
+
+
+class Blocks(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.low = Block(1, 6, 6)
+        self.high = Block(12, 6, 12)
+
+    def forward(self, x):
+        return self.high(self.low(x))
+
+
+def block_with_two_sizes_swapped():
+    Blocks()(torch.rand(4, 1, 5, 5))
+
+
+def head_that_would_fit_the_unread_outputs():
+    cell, head = nn.GRU(3, 9, 2), nn.Linear(9, 1)
+    outputs, state = cell(torch.rand(1, 7, 3))  # noqa: RUF059
+    joined = state.permute(1, 2, 0).reshape(7, -1)
+    return head(joined)
+
+
+def norm_with_too_few_channels():
+    return nn.BatchNorm2d(1)(torch.rand(5, 4, 7, 7))
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -154,6 +201,10 @@ def sure_edits(recording):
         view_with_sizes_in_another_order,
         unsqueeze_written_for_its_expand,
         unsqueeze_of_one_number,
+        maps_that_shrank_to_one_place,
+        block_with_two_sizes_swapped,
+        head_that_would_fit_the_unread_outputs,
+        norm_with_too_few_channels,
         sizes_given_as_values,
         floats_that_may_be_a_mask,
         condition_in_second_place,

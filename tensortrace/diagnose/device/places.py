@@ -79,6 +79,7 @@ class _Search:
         trails = (self._context.trail(tensor, "device") for tensor in beside)
         required(all(any(hop.trait.tensor == given for hop in trail.hops) for trail in trails))
         reads = required(self._program.readers(parameters[names[given]]))
+        required(len(self._program.bindings(reads[0], names[given])) == 1)  # Not after ``x = x[0]``.
         self._is_wanted = True
         self._go_back_from(min(reads, key=lambda read: read.node.lineno))
 

@@ -131,6 +131,8 @@ def is_never_read(context: Context, tensor: Version) -> bool:
         # A later cell, or whoever imports the file, may read a global.
         is_named = bool(variables) and not isinstance(variables[-1].scope.node, ast.Module)
         is_named = is_named and not _is_carried_state(variables[-1])
+        # A recurrent layer gives its outputs and its state, and most models want only one of them.
+        is_named = is_named and getattr(context.ops.get(tensor.op), "name", "") not in families.RECURRENT
         return is_named and all(_is_indifferent(use) or place_returned(use) is not None for use in uses)
     return False
 

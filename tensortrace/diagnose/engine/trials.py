@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Op, Version
 
 _MOST_HOPS = 12
+_NORM = re.compile(r"BatchNorm([123])d")
+_NORM_DIMENSIONS = {"1": (2, 3), "2": (4,), "3": (5,)}
 _SPREADING = ("expand", "expand_as", "repeat")
 
 
@@ -180,9 +183,17 @@ def _is_done_on_a_branch(context: Context, replay: Replay, effect: Relayout) -> 
     reshapes = (op for op in context.window.ops.values() if op.name in families.RESHAPES and op.outputs)
     return any(
         op.outputs[0].shape[:-1] in made
+        and not _is_for_a_sibling(context, op, effect.tensors[0])
         and not sources.isdisjoint(_sources(context, op.inputs[0], through_layers=False))
         for op in reshapes
     )
+
+
+def _is_for_a_sibling(context: Context, reshape: Op, tensor: Version) -> bool:
+    """As in ``self.mean(x.flatten(1))``, where ``self.spread(x)`` comes next and needs the same."""
+    readers = context.window.readers(reshape.outputs[0])
+    is_used_at_once = any(op.name == "linear" and op.site.lines == reshape.site.lines for op in readers)
+    return is_used_at_once and reshape.inputs[0] == tensor
 
 
 def _sources(context: Context, tensor: Version, *, through_layers: bool) -> Iterator[Version]:
@@ -213,6 +224,12 @@ def _replayed(context: Context, effects: Sequence[Reshaping]) -> tuple[Replay, b
     # Where the size of a subscript's place is not known, only some of a written value's sizes can be checked.
     is_described = replay.is_last_known or (last.name != "setitem" and find_clash(call_of(last)) is not None)
     is_checked = is_described and (is_stricter or _was_misfit(last))
+    if (
+        (norm := _NORM.search(last.site.module_type))
+        and last.name == "batch_norm"
+        and len(replay.last.inputs[0].shape) not in _NORM_DIMENSIONS[norm[1]]
+    ):
+        raise Misfit
     if context.clash and context.clash.pieces and replay.is_last_known:
         if len(replay.last.outputs) != context.clash.pieces:
             raise Misfit

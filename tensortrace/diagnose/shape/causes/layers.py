@@ -119,7 +119,10 @@ def _or_swapped(context: Context, side: Side, found: Candidate, resizing: Propos
     writers = [layer_edits.sizes_swapped(context, op, each.last.built, each.depth) for each in swaps]
     ways = sorted(zip(swaps, writers, strict=True), key=lambda way: not context.can_write(way[1]))
     if not ways:
-        return replace(found, proposals=(resizing,))
+        # The next layer of a block follows the block's arguments, in whichever order they were given.
+        is_open = layer.gives == side.wanted and found.location != op.site.location
+        kept = shown_by(not is_open, f"it is meant to give {side.wanted}")
+        return replace(found, proposals=(replace(resizing, assumes=(kept, *resizing.assumes)),))
     swap, writer = ways[0]
     first, second, *rest = side.tensor.shape
     is_plain = context.op.name != "check"
@@ -202,8 +205,12 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
     is_counted = context.can_tell(
         lambda program: layer_edits.is_written_as_multiple(program, op, max(len(parts), 2))
     ) and bool(parts)
+    # Maps that have shrunk to 1 x 1 look like plain features, and the layer was built for larger ones.
+    flattened = (hop.op for hop in data.trail.hops if hop.op.name in families.RESHAPES)
+    is_shrunk = side.value % side.wanted == 0 and any(len(each.inputs[0].shape) > 3 for each in flattened)
+    is_shrunk = is_shrunk and not any("adaptive" in hop.op.name for hop in data.trail.hops)
     assumes = [
-        shown_by(how != "product" and not is_one_of_many and not is_counted, _AS_MEANT),
+        shown_by(how != "product" and not (is_one_of_many or is_counted or is_shrunk), _AS_MEANT),
         *_neighbours_agree(context, side, op, data),
     ]
     account = _built_for(context, side, op, assumes, _AS_MEANT)
