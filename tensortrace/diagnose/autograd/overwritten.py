@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from dataclasses import dataclass
 
@@ -15,15 +14,13 @@ from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.operand_names import row
+from tensortrace.diagnose.engine.origins import layer_in_source
 from tensortrace.diagnose.engine.proposals import shown_by
-from tensortrace.diagnose.engine.reading import code_of, read_source
+from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.lineage import gradients
 from tensortrace.lineage.findings import Finding, Operand
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Op, Version, versions_in
-from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import required
-from tensortrace.syntax.program import Program
 
 _MOST_SEARCHED = 50_000
 _MOST_VIEWS = 2_000
@@ -177,7 +174,7 @@ def inplace_layer(context: Context, side: Overwrite) -> Candidate | None:
         return graph.account(side.trail, write, text, "turn inplace off, and assign the result.")
     built = None
     if passed_through(write, ".forward"):
-        item = read_source(context, lambda program: _item_of_sequential(program, write))
+        item = layer_in_source(context, write)
         built = item.location if item else context.failure.built.get(write.site.module_type)
     is_layer = built is None and passed_through(write, ".forward")
     fix = (
@@ -191,25 +188,6 @@ def inplace_layer(context: Context, side: Overwrite) -> Candidate | None:
     return found.proposing(
         _SAME_RESULT, writer, assumes=[shown_by(not is_second, "both activations are meant")]
     )
-
-
-def _item_of_sequential(program: Program, op: Op) -> Code:
-    """``nn.ReLU(True)`` for the layer ``decoder.3``, where ``self.decoder`` is one ``Sequential(...)``."""
-    *_, attribute, number = ("", *op.site.module.split("."))
-    required(number.isdecimal())
-    assignments = (
-        code
-        for code in program.everywhere(ast.Assign)
-        if getattr(code.node.targets[0], "attr", "") == attribute
-    )
-    calls = [code.at(code.node.value) for code in assignments]
-    # Two models may give their layers the same name.
-    owner = op.site.location.function.rpartition(".")[0] if op.site.location else ""
-    calls = [call for call in calls if call.location.function.startswith(f"{owner}.")] or calls
-    items = [call.argument(int(number)) for call in calls if call.called == "Sequential"]
-    fitting = [item for item in items if item and item.called == op.site.module_type]
-    required(len(fitting) == 1 and len(items) == len(calls))
-    return fitting[0]
 
 
 @cause("autograd/written-in-place", Level.CERTAIN, "overwritten")

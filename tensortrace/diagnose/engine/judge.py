@@ -65,15 +65,11 @@ class Ruling(NamedTuple):
 def judge(context: Context, proposals: Sequence[Proposal]) -> list[Ruling]:
     """A ruling for each. Of those that come to the same, the first of the surest stands for all."""
     trials = [_trial(context, proposal) for proposal in proposals]
-    if (
-        any(map(_may_hide_a_mix_up, proposals))
-        and context.has_failed
-        and (doubt := doubt_about_operands(context))
-    ):
-        trials = [
-            t.objecting(doubt) if _may_hide_a_mix_up(p) and not t.objections else t
-            for p, t in zip(proposals, trials, strict=True)
-        ]
+    unopposed = [
+        n for n, trial in enumerate(trials) if not trial.objections and _may_hide_a_mix_up(proposals[n])
+    ]
+    if unopposed and (doubt := doubt_about_operands(context)):
+        trials = [trial.objecting(doubt) if n in unopposed else trial for n, trial in enumerate(trials)]
     readings: dict[object, list[int]] = defaultdict(list)
     for number in (standing := _standing(trials)):
         readings[trials[number].computation or number].append(number)

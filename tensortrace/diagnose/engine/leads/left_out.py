@@ -39,9 +39,9 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
             makers = filter(None, (context.ops.get(tensor.op) for tensor in data_of(op)))
             if any(line not in maker.site.lines for maker in makers):
                 takers.append((op, line))
-    # The variable that stands in has a use of its own too.
     is_doubled = len(context.op.inputs) == 2 and len(context.inputs) == 1
     doubled = (each for each in takers if is_doubled and each[0].id == context.op.id)
+    # The variable that stands in has a use of its own too.
     likely = (each for each in takers if each[0].name not in families.MOVES and _shares(context, each[1]))
     return next(chain(doubled, likely, takers), None)
 

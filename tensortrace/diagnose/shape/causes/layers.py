@@ -207,7 +207,11 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
     ) and bool(parts)
     # Maps that have shrunk to 1 x 1 look like plain features, and the layer was built for larger ones.
     flattened = (hop.op for hop in data.trail.hops if hop.op.name in families.RESHAPES)
-    is_shrunk = side.value % side.wanted == 0 and any(len(each.inputs[0].shape) > 3 for each in flattened)
+    is_shrunk = (
+        side.wanted
+        and side.value % side.wanted == 0
+        and any(len(each.inputs[0].shape) > 3 for each in flattened)
+    )
     is_shrunk = is_shrunk and not any("adaptive" in hop.op.name for hop in data.trail.hops)
     assumes = [
         shown_by(how != "product" and not (is_one_of_many or is_counted or is_shrunk), _AS_MEANT),
