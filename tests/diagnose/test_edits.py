@@ -536,7 +536,7 @@ def test_swap_that_may_be_in_a_block_or_in_its_call_is_a_choice(edits_of):
 
 def test_view_is_not_made_a_reshape_if_the_next_call_would_fail(edits_of):
     program = "torch.ones(2, 3, 4).transpose(0, 1).view({}).transpose(1, 2)\n"
-    assert sure(edits_of(program.format("3, 4, 2")))
+    assert sure(edits_of(program.format("6, 2, 2")))
     assert not edits_of(program.format("-1"))
 
 

@@ -14,7 +14,8 @@ def test_dictionary_from_locals_is_not_emptied(failing):
     assert settings["rate"] == rate
 
 
-def test_arguments_of_an_error_are_not_shown(failing):
+@pytest.mark.parametrize("error", [LookupError, KeyError])
+def test_arguments_of_an_error_are_not_shown(failing, error):
     shown = []
 
     class Payload:
@@ -22,8 +23,8 @@ def test_arguments_of_an_error_are_not_shown(failing):
             shown.append(self)
             return "payload"
 
-    with failing(LookupError):
-        raise LookupError(Payload())
+    with failing(error):
+        raise error(Payload())
     assert shown == []
 
 

@@ -43,14 +43,15 @@ def find_refusal(
     own: Sequence[TracebackEntry],
     user_packages: frozenset[str],
 ) -> Refusal | None:
-    code = own[-1].code if own and isinstance(error, LookupError | TypeError | ValueError) else None
+    code = own[-1].code if own and isinstance(error, IndexError | KeyError | TypeError | ValueError) else None
     if code is None:
         return None
-    message, names, below = str(error), names_in(own[-1].frame), steps[steps.index(own[-1]) + 1 :]
+    names, below = names_in(own[-1].frame), steps[steps.index(own[-1]) + 1 :]
+    if isinstance(error, KeyError):  # Its message would run the key's __repr__.
+        return None if below else _tensor_as_key(code, names, error)
+    message = str(error)
     if isinstance(error, IndexError) and not below:
         return _missing_size(code, names)
-    if isinstance(error, KeyError) and not below:
-        return _tensor_as_key(code, names, error)
     if isinstance(error, TypeError) and isinstance(code.node, ast.Call) and not below:
         return _no_such_form(code, names, message)
     if not (below and isinstance(code.node, ast.Call) and isinstance(error, TypeError | ValueError)):

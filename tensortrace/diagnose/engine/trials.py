@@ -14,6 +14,7 @@ from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
 from tensortrace.diagnose.engine.replay import NotKnown, Replay
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
@@ -158,12 +159,16 @@ def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
     call, shape = context.call, effect.tensors[0].shape
     if effect.added.name not in ("unsqueeze", "getitem") or not call.is_a(Family.BROADCASTING):
         return False
-    other = max((tensor.shape for tensor in call.tensors), key=len)
+    largest = max(call.tensors, key=lambda tensor: len(tensor.shape))
+    other = largest.shape
     if call.name in ("eq", "ne"):
         return len(other) > len(shape) + 1
     # A table of pairs takes a vector along its rows as well as along its columns.
     is_square = len(other) > len(shape) > 1 and other[-1] == other[-2] == shape[-1]
-    return is_square and call.is_a(Family.ARITHMETIC) and effect.tensors[0].meta.dtype != "bool"
+    if not (is_square and call.is_a(Family.ARITHMETIC) and effect.tensors[0].meta.dtype != "bool"):
+        return False
+    rows, columns = map(context.layouts.meaning, context.layouts.of(largest)[-2:])
+    return (rows, columns) != (Meaning.STEPS, Meaning.FEATURES)
 
 
 def _turns_a_softmax(op: Op, replay: Replay) -> bool:
