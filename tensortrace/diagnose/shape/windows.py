@@ -48,7 +48,7 @@ def leads(context: Context, links: Sequence[Trail]) -> Iterator[Candidate]:
         op.id: link.up_to(op)
         for link in links
         for op, trait in link.hops
-        if op.name in _SLIDING and "adaptive" not in op.name and _is_side(op, trait.property)
+        if _has_window(op) and _is_side(op, trait.property)
     }
     for _, trail in sorted(slid.items(), key=lambda each: -each[0])[:_MOST_WINDOWS]:
         op, trait = trail.hops[-1]
@@ -114,10 +114,11 @@ def other_window_fits(context: Context, side: Slid) -> Candidate | None:
 
 
 def has_unusual_one(context: Context) -> bool:
-    slid = (
-        op for op in context.window.ancestors.values() if op.name in _SLIDING and "adaptive" not in op.name
-    )
-    return any(_is_unusual(call_of(op)) for op in slid)
+    return any(_is_unusual(call_of(op)) for op in context.window.ancestors.values() if _has_window(op))
+
+
+def _has_window(op: Op) -> bool:
+    return op.name in _SLIDING and "adaptive" not in op.name
 
 
 def _is_side(op: Op, number: object) -> bool:

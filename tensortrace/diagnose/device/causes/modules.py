@@ -285,9 +285,11 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
     part = next(
         (line for line in op.site.lines if (line.file, line.function) in frames and line.function), None
     )
+    left_out = f"This part of the model was not moved to {side.wanted} with the rest"
     if part and part.function.endswith("__init__") and builds_layer(op):
-        text = f"This part of the model was not moved to {side.wanted} with the rest"
-        found = candidate_at(side.trail, op, text, "move it too, or move the whole model.").placed_at(part)
+        found = candidate_at(side.trail, op, left_out, "move it too, or move the whole model.").placed_at(
+            part
+        )
     elif move.id < op.id:
         text = f"This {naming.maker_name(op)} was built after the model moved to {side.wanted}"
         found = candidate_at(side.trail, op, text, "move it too, or move the model again after this line.")
@@ -296,9 +298,7 @@ def layer_missed_move(context: Context, side: Side) -> Candidate | None:
             as_wanted(context, side), module_edits.moved_module(context, side, op, found.location)
         )
     else:
-        found = candidate_at(
-            side.trail, op, f"This part of the model was not moved to {side.wanted} with the rest"
-        )
+        found = candidate_at(side.trail, op, left_out)
         found = found.placed_at(part or found.location)
         found = found.fixed_by("move the whole model.", move.site.location)
     return found.showing("The move was here", move)

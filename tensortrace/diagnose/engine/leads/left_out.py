@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
 
 from tensortrace.diagnose.engine import size_history
@@ -42,7 +43,8 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
     is_doubled = len(context.op.inputs) == 2 and len(context.inputs) == 1
     doubled = (each for each in takers if is_doubled and each[0].id == context.op.id)
     # The variable that stands in has a use of its own too.
-    likely = (each for each in takers if each[0].name not in families.MOVES and _shares(context, each[1]))
+    shares = cache(partial(_shares, context))
+    likely = (each for each in takers if each[0].name not in families.MOVES and shares(each[1]))
     return next(chain(doubled, likely, takers), None)
 
 

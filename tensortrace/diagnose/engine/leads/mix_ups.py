@@ -11,12 +11,13 @@ from tensortrace.support import internal_errors
 
 
 def doubt_about_operands(context: Context) -> Choice | None:
+    if not context.inputs:
+        return None
     with internal_errors.contained():
-        for tensor in context.inputs[:1]:
-            trail = context.trail(tensor, "dtype")
-            unread = result_never_read(context, Side(trail))
-            # Outside a function, a variable is often kept only to be looked at.
-            unread = unread if unread and unread.location and unread.location.function else None
-            if lead := unread or next(crossings(context, trail), None):
-                return Choice(f"{lead.location} passes what is meant")
+        trail = context.trail(context.inputs[0], "dtype")
+        lead = result_never_read(context, Side(trail))
+        # Outside a function, a variable is often kept only to be looked at.
+        if not (lead and lead.location and lead.location.function):
+            lead = next(crossings(context, trail), None)
+        return Choice(f"{lead.location} passes what is meant") if lead else None
     return None

@@ -97,9 +97,8 @@ def slice_takes_nothing(context: Context, side: Side) -> Candidate | None:
     # A slice that never took anything is wrong, or else the width that it was written for.
     found = found if context.earlier_calls else found.fixed_by("")
     negated = _negated_end(op) if cut.stop == 0 else ""
-    layer = size_fact(context, side.trail.continued_by(context.trail(*sources[0])))
     if not (negated or context.earlier_calls) and cut.start:
-        return doubted(found, layer)
+        return doubted(found, size_fact(context, side.trail.continued_by(context.trail(*sources[0]))))
     return (
         found.fixed_by(f"end the slice with `{negated} or None`, since -0 is the start.").proposing(
             _OPEN_END, edits.open_ended(op, negated)

@@ -202,19 +202,13 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
     # Of two things that were joined, one may be meant to go in alone, or they may be meant to be added.
     is_one_of_many = is_joined and side.value * len(parts) == side.wanted and len(parts) > 2
     # Whoever wrote ``2 * width`` has counted both parts, or both directions, so a part may be too wide.
-    is_counted = context.can_tell(
+    is_counted = bool(parts) and context.can_tell(
         lambda program: layer_edits.is_written_as_multiple(program, op, max(len(parts), 2))
-    ) and bool(parts)
-    # Maps that have shrunk to 1 x 1 look like plain features, and the layer was built for larger ones.
-    flattened = (hop.op for hop in data.trail.hops if hop.op.name in families.RESHAPES)
-    is_shrunk = (
-        side.wanted
-        and side.value % side.wanted == 0
-        and any(len(each.inputs[0].shape) > 3 for each in flattened)
     )
-    is_shrunk = is_shrunk and not any("adaptive" in hop.op.name for hop in data.trail.hops)
     assumes = [
-        shown_by(how != "product" and not (is_one_of_many or is_counted or is_shrunk), _AS_MEANT),
+        shown_by(
+            how != "product" and not (is_one_of_many or is_counted or _has_shrunk(side, data)), _AS_MEANT
+        ),
         *_neighbours_agree(context, side, op, data),
     ]
     account = _built_for(context, side, op, assumes, _AS_MEANT)
@@ -225,6 +219,14 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
         and any(layer_sizes.is_own_layer(context, context.trail(*part)) for part in parts)
     )
     return doubted(account) if is_open else account
+
+
+def _has_shrunk(side: Side, data: Side) -> bool:
+    """Maps that have shrunk to 1 x 1 look like plain features, and the layer was built for larger ones."""
+    ops = [hop.op for hop in data.trail.hops]
+    if not side.wanted or side.value % side.wanted or any("adaptive" in op.name for op in ops):
+        return False
+    return any(op.name in families.RESHAPES and len(op.inputs[0].shape) > 3 for op in ops)
 
 
 def _neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Iterator[Assumption]:

@@ -48,7 +48,7 @@ def weighed(
     if options:
         unused = no_layer_unused(context)
         widths = shown_by(not _is_between_widths(context, clash), "both layers are as wide as meant")
-        options = [_assuming(_assuming(option, unused), widths) for option in options]
+        options = [_assuming(option, unused, widths) for option in options]
     proposals = [
         *(each for account in accounts for each in account.proposals),
         *(each.proposal for each in options),
@@ -140,7 +140,7 @@ def _fits_anyway(context: Context, option: Option, effect: object) -> bool:
     """Whether the correction would fit as well if the slip were on another line."""
     if isinstance(effect, Relisted) and not effect.op.inputs:
         return context.call.is_a(Family.MATRIX_PRODUCT)  # It does what a transpose there would.
-    if isinstance(effect, Instead) and effect.added.name == "clone" and option.op.id == context.op.id:
+    if _drops_its_call(option) and option.op.id == context.op.id:
         return True  # Without the failing call, nothing fails.
     is_rejoined = context.call.is_a(Family.JOIN) and is_twofold(effect)
     return option.place == context.location and (is_rejoined or bool(context.window.flattener(context.op)))
@@ -160,8 +160,10 @@ def _outweighs(
     return account.level < Level.LIKELY or not any(each.is_confirmed for each in theirs)
 
 
-def _assuming(option: Option, assumption: Assumption) -> Option:
-    return replace(option, proposal=replace(option.proposal, assumes=(*option.proposal.assumes, assumption)))
+def _assuming(option: Option, *assumptions: Assumption) -> Option:
+    return replace(
+        option, proposal=replace(option.proposal, assumes=(*option.proposal.assumes, *assumptions))
+    )
 
 
 def _without_cause(account: Candidate) -> Candidate:
@@ -194,9 +196,13 @@ def _named(
     return account, other and replace(other, level=Level.FACT)
 
 
-def _may_fit_by_chance(context: Context, option: Option) -> bool:
+def _drops_its_call(option: Option) -> bool:
     effect = parts_of(option.proposal.effect)[0]
-    if isinstance(effect, Instead) and effect.added.name == "clone":
+    return isinstance(effect, Instead) and effect.added.name == "clone"
+
+
+def _may_fit_by_chance(context: Context, option: Option) -> bool:
+    if _drops_its_call(option):
         # The step that would be dropped may rightly expect what an earlier line failed to give.
         return option.op.name in ("squeeze", "unsqueeze")
     if option.kind is Kind.SIZE_READ:
