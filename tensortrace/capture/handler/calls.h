@@ -87,8 +87,8 @@ static PyObject *call_and_record(Handler *h, const Call *call, PyFrameObject *fr
     return result;
 }
 
-static int needs_preparing(const Call *call) {
-    return HAS(call->flags, needs_preparing) || keyword_of(call, names.out) != Py_None ||
+static int needs_preparing(Handler *h, const Call *call) {
+    return HAS(call->flags, needs_preparing) || is_unseen(h, keyword_of(call, names.out)) ||
            (keyword_of(call, names._stacklevel) != Py_None && keyword_of(call, names.dim) == Py_None);
 }
 
@@ -137,7 +137,7 @@ static PyObject *handle(PyObject *self, PyObject *const *given, size_t flagged_c
     Py_INCREF(self); /* The call may stop the trace. */
     PyObject *values = call.flags ? values_of(&call, given[2], kwargs) : NULL;
     int is_query = values && call.flags == h->query;
-    int is_ordinary = values && !is_query && are_plain_types(h, given[1]) && !needs_preparing(&call);
+    int is_ordinary = values && !is_query && are_plain_types(h, given[1]) && !needs_preparing(h, &call);
     PyFrameObject *frame = is_ordinary ? PyEval_GetFrame() : NULL;
     PyObject *code = frame ? (PyObject *)PyFrame_GetCode(frame) : NULL;
     PyObject **dispatchers = &PyTuple_GET_ITEM(h->dispatchers, 0); /* Ours, and then the two slow ones. */

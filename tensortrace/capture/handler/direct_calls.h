@@ -73,7 +73,7 @@ static inline PyObject *run_directly(const Interception *i, Original original, P
                                      Py_ssize_t given, PyObject *keywords) {
     Handler *h = intercepting;
     Call call = {i->flags, i->function, values, given, keywords};
-    if (!h || !call.flags || PyErr_Occurred() || (keywords && needs_preparing(&call)))
+    if (!h || !call.flags || PyErr_Occurred() || (keywords && needs_preparing(h, &call)))
         return original(i, &call);
     if (!take_mode_off(h))
         return PyErr_Occurred() ? NULL : original(i, &call);

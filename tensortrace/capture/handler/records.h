@@ -138,11 +138,9 @@ static PyObject *outputs_of_several(Handler *h, PyObject *flags, PyObject *resul
 static PyObject *place_in_graph(Handler *h, PyObject *const *results, Py_ssize_t count) {
     while (count && !is_true(READ(*results, requires_grad)) && !PyErr_Occurred())
         results++, count--;
-    if (!count)
-        return Py_NewRef(Py_None);
-    PyObject *base = PyErr_Occurred() ? NULL : READ(*results, _base);
+    PyObject *base = !count || PyErr_Occurred() ? NULL : READ(*results, _base);
     if (!base)
-        return NULL;
+        return count ? NULL : Py_NewRef(Py_None);
     int is_leaf = base == Py_None ? is_true(READ(*results, is_leaf)) : !is_true(READ(base, requires_grad));
     Py_DECREF(base);
     return PyErr_Occurred() ? NULL : is_leaf ? Py_NewRef(h->leaf) : PyObject_CallNoArgs(h->next_node);
@@ -191,7 +189,8 @@ static int is_view(Handler *h, PyObject *tensor) {
 }
 
 static int is_unseen(Handler *h, PyObject *tensor) {
-    PyObject *key = PyLong_FromVoidPtr(tensor), *tables[] = {h->entries, h->watched_entries, h->idle_entries};
+    PyObject *key = tensor == Py_None ? NULL : PyLong_FromVoidPtr(tensor);
+    PyObject *tables[] = {h->entries, h->watched_entries, h->idle_entries};
     int is_new = key != NULL;
     for (int n = 0; n < 3 && is_new; n++) {
         PyObject *entry = PyDict_GetItemWithError(tables[n], key);
