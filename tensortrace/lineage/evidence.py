@@ -170,7 +170,9 @@ class SampleEvidence:
     """Whether a line of the user's was running under ``__getitem__``."""
 
 
-Refuser: TypeAlias = Literal["forward", "operator", "optimizer", "picture", "dict", "library", "shape"]
+Refuser: TypeAlias = Literal[
+    "forward", "operator", "optimizer", "picture", "dict", "library", "shape", "parameter"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +181,8 @@ class RefusedCall:
 
     It gave a ``forward`` or an ``operator`` other arguments than it takes, an ``optimizer`` no parameters,
     a plot a ``picture`` of another layout, a ``library`` tensors that it cannot use or a ``dict`` a tensor
-    for a key, or it asked a ``shape`` for a size that it lacks.
+    for a key. Or it put a plain tensor in the place of a ``parameter``, or asked a ``shape`` for a size that
+    it lacks.
     """
 
     by: Refuser

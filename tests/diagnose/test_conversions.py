@@ -59,6 +59,7 @@ KEPT = """
         ("torch.randn(4, 4) * 0.02", ""),
         ("0.1 * torch.ones(4)", ""),
         ("torch.tensor([2.0])", ""),
+        ("0.1 * torch.rand(4, dtype=torch.cfloat)", ""),
         ("torch.empty(4, 4)", "nn.init.normal_(self.kept)"),
         ("torch.FloatTensor(np.random.randn(4, 4))", ""),
     ],

@@ -181,6 +181,34 @@ def norm_with_too_few_channels():
     return nn.BatchNorm2d(1)(torch.rand(5, 4, 7, 7))
 
 
+def vector_against_rewards_that_lost_their_index():
+    rewards, values = torch.rand(7, 2), nn.Linear(3, 1)(torch.rand(7, 3)).flatten()
+    return rewards + 0.9 * values
+
+
+def one_state_into_a_layer_for_one_feature():
+    return nn.Linear(1, 8)(torch.from_numpy(np.ones(3, "float32")))
+
+
+def column_whose_index_is_missing():
+    context, earlier = torch.rand(9, 8), torch.rand(9, 4)
+    return torch.cat((context, earlier.unsqueeze(1)), dim=1)
+
+
+class Unpacker(nn.Module):
+    def forward(self, data):
+        return data[:, 0, :].view(-1)
+
+
+def view_that_loses_the_batch_in_a_model():
+    Unpacker()(torch.rand(4, 2, 9))
+
+
+def maps_that_are_also_returned():
+    maps = nn.Conv2d(3, 6, 5)(torch.rand(4, 3, 5, 5))
+    return nn.Linear(6, 2)(maps), nn.functional.normalize(maps, dim=-1)
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -211,6 +239,11 @@ def sure_edits(recording):
         state_of_a_cell_with_another_width,
         state_for_two_directions,
         dropout_of_ids_beside_unread_vectors,
+        vector_against_rewards_that_lost_their_index,
+        one_state_into_a_layer_for_one_feature,
+        column_whose_index_is_missing,
+        view_that_loses_the_batch_in_a_model,
+        maps_that_are_also_returned,
     ],
 )
 def test_no_edit_is_sure(failing, program):

@@ -262,3 +262,29 @@ def test_a_function_that_needs_its_tensor_gets_no_empty_brackets(failing):
         nn.Linear(4, 2)(x)
     (finding,) = recording.findings
     assert (finding.code, finding.edits) == ("dtype/not-called", ())
+
+
+@pytest.mark.parametrize(
+    "program", [lambda x: (x * x).sum(keepdim=True), lambda x: torch.max(x + 1, keepdim=True)]
+)
+def test_keepdim_without_a_dim_is_the_slip_of_its_line(failing, program):
+    with failing(TypeError) as recording:
+        program(torch.ones(2, 3))
+    (finding,) = recording.findings
+    assert "keepdim=True" in finding.origin.source
+    assert "pass the dim" in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        (lambda weight: torch.ones(2, 3), ".copy_("),
+        (lambda weight: weight * 2, "another name"),
+        (lambda weight: weight.double(), "whole module"),
+    ],
+)
+def test_advice_for_a_tensor_in_a_parameters_place_goes_by_where_it_came_from(failing, value, advice):
+    with failing(TypeError) as recording:
+        layer = nn.Linear(3, 2)
+        layer.weight = value(layer.weight)
+    assert advice in recording.findings[0].fix

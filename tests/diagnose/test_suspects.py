@@ -6,9 +6,11 @@ import pytest
 import replay
 import torch
 from scoring import case_files
+from torch import nn
 
 from tensortrace.diagnose.engine.candidates import Level
 from tensortrace.diagnose.engine.causes import CAUSES
+from tensortrace.lineage.findings import blamed_lines
 
 MODEL = """\
 import torch
@@ -147,3 +149,80 @@ layer(torch.ones(3, 5))
 def test_a_call_is_compared_with_the_other_calls_of_its_function(runner, other, is_origin):
     _, (finding,), _ = runner.run(TWO_CALLS.format(other))
     assert (finding["origin"] and finding["origin"]["line"]) == (7 if is_origin else None), finding["text"]
+
+
+def first_blamed(recording):
+    return blamed_lines(recording.findings[0])[0].source
+
+
+def test_a_transpose_that_changes_nothing_is_the_origin(failing):
+    with failing() as recording:
+        weights, features = torch.rand(4, 1), torch.rand(4, 6)
+        weights = torch.transpose(weights, 1, 1)
+        torch.mm(weights, features)
+    assert "transpose" in recording.findings[0].origin.source
+
+
+def test_a_factor_that_explains_the_clash_puts_its_layer_first(failing):
+    width = 6
+    with failing() as recording:
+        reader = nn.LSTM(3, width * 2)
+        reader(torch.rand(5, 4, 3), (torch.zeros(1, 4, width), torch.zeros(1, 4, width)))
+    assert "nn.LSTM" in first_blamed(recording)
+
+
+class Normed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.wide, self.wide_norm = nn.Linear(4, 16), nn.BatchNorm1d(16)
+        self.narrow = nn.Linear(16, 8)
+        self.narrow_norm = nn.BatchNorm1d(8)
+
+    def forward(self, x):
+        x = self.wide_norm(self.wide(x))
+        return self.wide_norm(self.narrow(x))
+
+
+def test_a_layer_that_has_served_an_earlier_line_points_at_its_second_call(failing):
+    with failing() as recording:
+        Normed()(torch.rand(5, 4))
+    assert first_blamed(recording) == "return self.wide_norm(self.narrow(x))"
+
+
+class Skipping(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 6)
+        self.middle = nn.Linear(6, 20)
+        self.last = nn.Linear(20, 1)
+
+    def forward(self, x):
+        x = self.first(x)
+        x = x.relu()
+        return self.last(x)
+
+
+def test_a_layer_that_is_left_out_may_belong_before_an_activation_or_after_it(failing):
+    with failing() as recording:
+        Skipping()(torch.rand(5, 4))
+    (finding,) = recording.findings
+    assert finding.origin is None
+    assert {each.source for each in finding.suspects[:2]} == {"x = x.relu()", "return self.last(x)"}
+
+
+def test_an_unread_tensor_is_missed_where_it_would_mend_the_failure(failing):
+    def step(model, items, labels):
+        labels = labels.float()
+        scores = model(items).view(-1)
+        return nn.functional.binary_cross_entropy_with_logits(scores, items)
+
+    with failing() as recording:
+        step(nn.Embedding(9, 1), torch.arange(5), torch.ones(5, dtype=torch.long))
+    assert "with_logits" in first_blamed(recording)
+
+
+def test_one_of_two_sizes_that_are_read_alike_is_corrected_by_itself(failing):
+    with failing() as recording:
+        filters = torch.rand(4, 5, 9)
+        filters.view(filters.size(0), 1, filters.size(0), filters.size(2))
+    assert "(filters.size(0), 1, filters.size(1), filters.size(2))" in recording.findings[0].edits[0].new

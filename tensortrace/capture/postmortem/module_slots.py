@@ -46,8 +46,5 @@ def held_by(
         if name not in (*_TABLES, "_flat_weights", *attributes.get("_former_parameters", ())):
             for text, item in ((name, value), *contents(name, value)):
                 if metadata.is_tensor(item):
-                    yield Held(
-                        f"{path}.{text}",
-                        item,
-                        ModuleSlot("attribute" if item is value else "contained", owner, name),
-                    )
+                    own = ModuleSlot("attribute" if item is value else "contained", owner, name)
+                    yield Held(f"{path}.{text}", item, outsider or own)

@@ -54,6 +54,8 @@ def find_refusal(
         return _missing_size(code, names)
     if isinstance(error, TypeError) and isinstance(code.node, ast.Call) and not below:
         return _no_such_form(code, names, message)
+    if [step.frame.f_code for step in below] == [nn.Module.__setattr__.__code__]:
+        return _no_parameter(locals_of(below[0].frame)) if "as parameter" in message else None
     if not (below and isinstance(code.node, ast.Call) and isinstance(error, TypeError | ValueError)):
         return None
     if _ARGUMENTS.search(message) and handovers.passes_arguments_on(below[-1]):
@@ -69,6 +71,11 @@ def find_refusal(
         return _picture(code, given[0], own[-1])
     tensors = tuple(each.value for each in given if metadata.is_tensor(each.value))
     return Refusal(RefusedCall("library", code.called), tensors) if tensors else None
+
+
+def _no_parameter(assigned: dict[str, Any]) -> Refusal | None:
+    name, value = assigned["name"], assigned["value"]
+    return Refusal(RefusedCall("parameter", name), (value,)) if metadata.is_tensor(value) else None
 
 
 def _missing_size(code: Code, names: Names) -> Refusal | None:
@@ -97,16 +104,19 @@ def _no_such_form(call: Code, names: Names, message: str) -> Refusal | None:
     owner = peek(function.value, names) if isinstance(function, ast.Attribute) else MISSING
     given = [*call.node.args, *(keyword.value for keyword in call.node.keywords)]
     is_spread = call.inside(ast.Starred) or not all(keyword.arg for keyword in call.node.keywords)
-    if is_spread or not (owner is torch or metadata.is_tensor(owner)):
+    # Only PyTorch has these words, so a method of something that cannot be looked at is a tensor's.
+    is_method = owner is MISSING and message.startswith(f"{call.called}() received an invalid combination")
+    is_method &= isinstance(function, ast.Attribute)
+    if is_spread or not (owner is torch or metadata.is_tensor(owner) or is_method):
         return None
-    values = [peek(each, {}) for each in given]
+    values = [peek(each, {}) for each in given[owner is torch and "got (Tensor," in message :]]
     is_literal = "invalid combination" in message and not any(value is MISSING for value in values)
     is_unlisted = call.called in ("cat", "stack") and [
         metadata.is_tensor(peek(each, names)) for each in given[:2]
     ] == [True, True]
     if not (is_literal or is_unlisted or re.match(rf"{call.called}\(\) {_MISCOUNTED}", message)):
         return None
-    return Refusal(RefusedCall("operator", call.called), () if owner is torch else (owner,))
+    return Refusal(RefusedCall("operator", call.called), (owner,) if metadata.is_tensor(owner) else ())
 
 
 def _other_arguments(layer: Any, user_packages: frozenset[str]) -> Refusal | None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.lineage import gradients
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.dtypes import is_whole
 from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
 
@@ -23,7 +23,7 @@ _PATTERNS = families.names("triu tril sin cos setitem masked_fill")
 def is_learned(context: Context, made: Op, assignment: Code | None) -> bool | None:
     """``made`` gave the tensor as the module holds it, and ``assignment`` put it there. None is unknown."""
     ops = context.history.ancestors([made.id], _MOST_BEHIND).values()
-    if not any(is_float(tensor.meta.dtype) for tensor in made.outputs):
+    if all(is_whole(tensor.meta.dtype) for tensor in made.outputs):
         return False
     is_asked = made.kwargs.get("requires_grad") is True
     if is_asked or (made.gradient == "leaf" and made.role == "operator"):

@@ -80,7 +80,8 @@ def unused_layers(context: Context, kind: str = "", *, in_this_run: bool = False
     for assignment in (each for owner in owners for each in owner.inside(ast.Assign)):
         target, maker = assignment.at(assignment.node.targets[0]), assignment.at(assignment.node.value).called
         has_weights = (assignment.file.location.file, assignment.node.lineno) in built
-        is_layer = (maker[:1].isupper() or (maker and has_weights)) and not _KEEPS_SHAPES.search(maker)
+        keeps_shapes = maker != kind and _KEEPS_SHAPES.search(maker)
+        is_layer = (maker[:1].isupper() or (maker and has_weights)) and not keeps_shapes
         is_own = isinstance(target.node, ast.Attribute) and ast.unparse(target.node.value) == "self"
         if not (is_layer and is_own and kind in maker):
             continue

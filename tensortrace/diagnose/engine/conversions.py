@@ -9,6 +9,7 @@ from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Cast, Move
+from tensortrace.diagnose.engine.later_readers import later_readers
 from tensortrace.diagnose.engine.operands import fits, is_on_one_device, with_operands
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
 from tensortrace.diagnose.engine.reading import read_source
@@ -18,11 +19,13 @@ from tensortrace.lineage.operators.dtypes import misfit_of
 from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import call_of, find_clash
 from tensortrace.lineage.records import Version
+from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change
 from tensortrace.syntax.program import Program
 
 _MOST_OPERANDS = 16
 _MOST_RUNS = 50
+_MANY_USES = 3
 
 
 def as_wanted(context: Context, side: Side) -> Cast | Move:
@@ -52,7 +55,19 @@ def objection_to(context: Context, effect: Cast | Move, writers: Sequence[Writer
         return Choice("the operands are also put on one device")
     if misfit_of(after) or _refuses_shapes(after):
         return Choice(f"the operands' {'dtypes' if misfit_of(after) else 'shapes'} are mended too")
+    if changes and (use := read_source(context, lambda _: _one_of_many_uses(context, effect))):
+        return Choice(f"{use.text} is to stay as it is at {use.location}")
     return next(filter(None, _doubts_about_operands(context, effect)), None)
+
+
+def _one_of_many_uses(context: Context, effect: Cast | Move) -> Code | None:
+    """An edit at the failing call leaves a variable as it is for the lines that have yet to run."""
+    statement = context.program.expression(context.op).statement
+    for tensor in (each for each in effect.tensors if not context.is_weight(each)):
+        uses = [use for use in later_readers(context, tensor) if use.statement != statement]
+        if len(uses) >= _MANY_USES:
+            return uses[0]
+    return None
 
 
 def _refuses_shapes(call: Call) -> bool:

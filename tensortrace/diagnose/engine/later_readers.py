@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from tensortrace.diagnose.engine.context import Context
@@ -48,9 +48,15 @@ def objection_from_later_code(
         and each.added.args[:1] in ((), (0,))
         for each in effects
     )
+    is_for_linear = context.op.name == "linear" and any(
+        isinstance(each, Relayout) and each.added == Added("flatten", (1,)) for each in effects
+    )
     try:
         for tensor in sorted(changed | left, key=lambda tensor: tensor[:2], reverse=True):
-            if use := later_reader(context, tensor, is_turned=is_turned and tensor in left):
+            uses = later_readers(context, tensor, is_turned=is_turned and tensor in left)
+            # A second head that is left with maps fails aloud, and is met in the next run.
+            is_spared = is_for_linear and tensor in left
+            if use := next((each for each in uses if not (is_spared and _is_given_to_a_layer(each))), None):
                 line = use.file.location_at(use.node.lineno)
                 is_old = tensor not in changed and not _is_passed_anew(effects, use)
                 return Choice(
@@ -62,6 +68,11 @@ def objection_from_later_code(
     except NoEdit:
         return Choice()
     return None
+
+
+def _is_given_to_a_layer(use: Code) -> bool:
+    call = use.parent.node
+    return isinstance(call, ast.Call) and len(call.args) == 1 and ast.unparse(call.func).startswith("self.")
 
 
 def _use_with_same_need(context: Context, effect: Relayout) -> Code | None:
@@ -105,8 +116,6 @@ def _left_as_it_is(context: Context, effect: Reshaping, replay: Replay) -> set[V
         call_of(effect.reader).is_a(Family.ARITHMETIC)
         or call_of(effect.reader).in_role(Role.MASK, Role.ATTENTION_MASK, Role.INDEX)
     )
-    # A Linear that is left with maps fails aloud, so a later one is met in the next run.
-    is_for_linear = effect.added == Added("flatten", (1,)) and context.op.name == "linear"
     is_put_back = (
         effect.reader
         and call_of(effect.reader).is_a(Family.NORM)
@@ -114,7 +123,6 @@ def _left_as_it_is(context: Context, effect: Reshaping, replay: Replay) -> set[V
     )
     if (
         is_put_back
-        or is_for_linear
         or effect.added.name in _REPEATING
         or (is_broadcast and effect.added.name in ("unsqueeze", "getitem"))
     ):
@@ -166,15 +174,19 @@ def keeps_layout(op: Op, result: Version) -> bool:
     return is_pointwise and any(tensor.shape == result.shape for tensor in op.inputs)
 
 
-def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) -> Code | None:
-    """A use of the tensor's variable that had yet to run. It raises NoEdit if that is unknown."""
+def later_reader(context: Context, tensor: Version) -> Code | None:
+    return next(later_readers(context, tensor), None)
+
+
+def later_readers(context: Context, tensor: Version, *, is_turned: bool = False) -> Iterator[Code]:
+    """Uses of the tensor's variable that had yet to run. It raises NoEdit if they are unknown."""
     readers = context.window.readers(tensor)
     running = list(context.op.site.lines)
     by_statement: dict[Code, dict[Code, Code]] = defaultdict(dict)
     for variable in dict.fromkeys(holders(context, tensor)):
         for use in context.program.readers(variable):
             if is_turned and getattr(use.parent.node, "attr", "") in ("size", "shape"):
-                return use
+                yield use
             if not _is_indifferent(use) and not (use.scope == variable.scope and _has_returned(use, running)):
                 by_statement[use.statement][_taker(use)] = use
     for statement, uses in by_statement.items():
@@ -182,8 +194,7 @@ def later_reader(context: Context, tensor: Version, *, is_turned: bool = False) 
         here = next((line for line in running if _is_in_scope(line, statement)), None)
         is_past = here is not None and statement.node.end_lineno < here.line
         if not is_past and len(uses) > len(seen):
-            return list(uses.values())[-1]
-    return None
+            yield list(uses.values())[-1]
 
 
 def _is_indifferent(use: Code) -> bool:

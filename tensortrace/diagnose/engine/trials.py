@@ -26,6 +26,7 @@ from tensortrace.lineage.operators.traits import Trait
 from tensortrace.lineage.records import Op, Version
 
 _MOST_HOPS = 12
+_FEW_FEATURES = 8
 _NORM = re.compile(r"BatchNorm([123])d")
 _NORM_DIMENSIONS = {"1": (2, 3), "2": (4,), "3": (5,)}
 _SPREADING = ("expand", "expand_as", "repeat")
@@ -123,6 +124,10 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
 
     Whoever wrote that step wanted its layout, and may have given it the wrong tensor.
     """
+    if isinstance(effect, Instead) and effect.added.name == "clone" and not _adds_a_batch(effect.op):
+        return True
+    if isinstance(effect, Instead) and effect.added.name == "flatten" and len(effect.op.inputs[0].shape) == 2:
+        return context.call.is_a(Family.BROADCASTING, Family.INDEXING)  # The edit would flatten nothing.
     if isinstance(effect, Instead) and effect.op.name == "unsqueeze" and context.op.name in _SPREADING:
         return effect.op.site.location == context.op.site.location  # The two were written for each other.
     if isinstance(effect, Relayout) and effect.added.name == context.op.name == "unsqueeze":
@@ -141,6 +146,10 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
     )
 
 
+def _adds_a_batch(op: Op) -> bool:
+    return op.name == "unsqueeze" and call_of(op).dim == 0
+
+
 def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
     """A flatten after a ``stack`` gives the sizes that a ``cat`` would, with the values in another order."""
     if effect.added.name != "flatten":
@@ -157,18 +166,32 @@ def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
 def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
     """Whether new axes of size 1 would make it fit in more than one way, or fit a tensor of any kind."""
     call, shape = context.call, effect.tensors[0].shape
-    if effect.added.name not in ("unsqueeze", "getitem") or not call.is_a(Family.BROADCASTING):
+    if effect.added.name not in ("unsqueeze", "getitem"):
+        return False
+    if call.name == "linear":  # One that takes a single feature takes any tensor so.
+        return call.weight.shape[-1] == 1 and (call.input.shape[-1] or 0) <= _FEW_FEATURES
+    if not call.is_a(Family.BROADCASTING):
         return False
     largest = max(call.tensors, key=lambda tensor: len(tensor.shape))
     other = largest.shape
     if call.name in ("eq", "ne"):
         return len(other) > len(shape) + 1
+    # One value a row fits a table that has lost a sum or an index just as well.
+    is_open = len(other) == 2 or context.is_written_to(largest)
+    if len(shape) == 1 and is_open and not _is_statistic_of(context, effect.tensors[0], largest):
+        return True
     # A table of pairs takes a vector along its rows as well as along its columns.
     is_square = len(other) > len(shape) > 1 and other[-1] == other[-2] == shape[-1]
     if not (is_square and call.is_a(Family.ARITHMETIC) and effect.tensors[0].meta.dtype != "bool"):
         return False
     rows, columns = map(context.layouts.meaning, context.layouts.of(largest)[-2:])
     return (rows, columns) != (Meaning.STEPS, Meaning.FEATURES)
+
+
+def _is_statistic_of(context: Context, vector: Version, table: Version) -> bool:
+    """Whether it was reduced from a tensor of that shape, as a row's norm or a mask's count is."""
+    op = context.trail(vector, "ndim").origin
+    return bool(op and op.name in families.REDUCTIONS and op.inputs[0].shape[:1] == table.shape[:1])
 
 
 def _turns_a_softmax(op: Op, replay: Replay) -> bool:

@@ -21,6 +21,7 @@ from tensortrace.diagnose.objects.facts import facts_of, maker_of
 from tensortrace.diagnose.objects.optimizers import diagnose_no_parameters
 from tensortrace.lineage.evidence import RefusedCall
 from tensortrace.lineage.findings import Clue, Finding, Operand, Suspect
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.dtypes import is_whole
 from tensortrace.lineage.records import Meta
 from tensortrace.support.words import counted
@@ -62,6 +63,10 @@ def diagnose_refusal(context: Context) -> Finding | None:
         best = explain(context, side, "key", Candidate(side.trail, "Its keys are plain numbers."))
         title = f"{naming.shortened(call.name)} has numbers for keys, and got a tensor"
         return build_finding(context, "dtype", title, [row(context, context.inputs[0], True)], best)
+    if call.by == "parameter":
+        best = explain(context, side, "parameter", Candidate(side.trail, ""))
+        title = f"{call.name} is a parameter, and is assigned a plain tensor"
+        return build_finding(context, "autograd", title, [row(context, context.inputs[0], True)], best)
     if call.by == "shape":
         return _missing_size(context, call)
     return facts_of(context, "shape", f"{call.name} refused its arguments")
@@ -157,6 +162,29 @@ def tensor_as_key(context: Context, side: Refusal) -> Candidate | None:
     )
 
 
+@cause("autograd/parameter-replaced", Level.CERTAIN, "parameter")
+def parameter_replaced(context: Context, side: Refusal) -> Candidate | None:
+    """A module's parameter is assigned a tensor that is no parameter.
+
+        self.embedding.weight = torch.tensor(vectors)
+
+    Copy new values into it under `no_grad`. Keep a result that is computed from it under another name.
+    """
+    made = context.ops.get(context.inputs[0].op)
+    if made and made.name in families.MOVES | families.CASTS and context.is_weight(made.inputs[0]):
+        text, fix = (
+            "A converted copy of a parameter is no parameter",
+            "convert the whole module with .to(...).",
+        )
+    elif made and made.gradient and made.gradient != "leaf":
+        text = "This is computed from a parameter, and is none itself"
+        fix = "keep the result under another name. To change the parameter, do so in place under no_grad."
+    else:
+        text = "Only an nn.Parameter can take a parameter's place"
+        fix = f"copy the values into {side.call.name} with .copy_(...), under torch.no_grad()."
+    return Candidate(side.trail, text, None, context.location, fix)
+
+
 @cause("shape/self-missing", Level.CERTAIN, "forward")
 def self_missing(context: Context, side: Refusal) -> Candidate | None:
     """A `forward` uses `self`, and has no parameter for it.
@@ -222,6 +250,9 @@ def no_such_form(context: Context, side: Refusal) -> Candidate | None:
         return found.proposing(_SAME_ORDER, rename(context.op, "permute")) if is_order else found
     if side.call.name in ("cat", "stack") and len(given) > 1:
         return found.fixed_by("pass the tensors as one list.")
+    words = {each.arg for each in code.node.keywords} if code else set()
+    if words == {"keepdim"} and not any(each.lstrip("-").isdigit() for each in given):
+        return found.fixed_by("pass the dim that keepdim is to keep.")
     if side.call.name == "tensor" and len(given) > 1:
         return found.fixed_by(
             "put them in one list if they are its values, or else use torch.zeros for sizes."

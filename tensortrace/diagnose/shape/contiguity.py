@@ -20,6 +20,7 @@ from tensortrace.diagnose.engine.replay import NotKnown, Replay
 from tensortrace.diagnose.shape.search import code_to_come
 from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.results import Misfit
 from tensortrace.lineage.operators.table import UNKNOWN_FORM
 
@@ -82,7 +83,10 @@ def not_contiguous(context: Context, side: Side) -> Candidate | None:
                 not context.layouts.mirrors(op), "the rows and columns are meant to change places"
             )
             is_meant = shown_by(not doubt_about_operands(context), "it is given the tensor that is meant")
-            return found.proposing(_SAME_VALUES, writer, assumes=[in_order, is_meant])
+            # Inside a model, a tensor seldom loses its batch.
+            is_flat = context.op.site.module_type and tuple(asked_shape(context.call)) == (-1,)
+            keeps_batch = shown_by(not is_flat, "all the samples are meant to become one row")
+            return found.proposing(_SAME_VALUES, writer, assumes=[in_order, is_meant, keeps_batch])
         if name == "contiguous" or not (
             families.keeps_layout(name) or name in families.RESHAPES | {"collate"}
         ):

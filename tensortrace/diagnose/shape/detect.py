@@ -11,6 +11,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import row
 from tensortrace.diagnose.engine.origins import at_failing_line
+from tensortrace.diagnose.engine.signs import Sign
 from tensortrace.diagnose.shape.explain import explain_shape
 from tensortrace.diagnose.shape.from_message import clash_in_message
 from tensortrace.diagnose.shape.origins import has_changed
@@ -40,8 +41,9 @@ def _explain_clash(context: Context, clash: Clash, *, is_guess: bool = False) ->
     if second is None:
         candidates = [explain_shape(context, Side(context.trail(*first), clash.wanted, None, clash))]
         if candidates[0].level is Level.FACT and not _is_by_design(context, clash, is_guess):
+            text = "The call's other arguments set what it needs"
             candidates.append(
-                at_failing_line(context, candidates[0].trail, "The call's other arguments set what it needs")
+                at_failing_line(context, candidates[0].trail, text).with_signs(Sign.SETS_THE_DEMAND)
             )
     else:
         wanted = second.value if clash.wanted is None else clash.wanted

@@ -121,4 +121,8 @@ def _failing_layer(context: Context, side: Trail) -> Iterator[Candidate]:
         and not is_settled_layer(context, Side(context.trail(weights[0], 0)))
     ):
         text = f"{naming.place_name(context.op)} was built here"
-        yield lead_at(side, built, built.site.location, text, Sign.BUILT_FAILING_LAYER)
+        signs = {
+            Sign.BUILT_FAILING_LAYER: True,
+            Sign.SURPLUS_FACTOR: written_sizes.asks_for_multiple(context, built),
+        }
+        yield lead_at(side, built, built.site.location, text, *holding(signs))

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.callers import builds_layer
+from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.candidates import Candidate, lead_at
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.leads.crossed_names import bears_name
 from tensortrace.diagnose.engine.reading import code_of, read_source
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.shape import layer_edits, layer_sizes
+from tensortrace.lineage.operators.catalogue.layout import asked_shape
+from tensortrace.lineage.operators.rules import element_count
 from tensortrace.lineage.records import Location, Op
 from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.assignments import value_for
@@ -106,22 +109,50 @@ def leads(context: Context, trail: Trail, built: Op) -> Iterator[Candidate]:
     """For a layer that PyTorch's own constructor built."""
     is_taker, code = context.is_weight(trail.start.tensor), size_code(context, trail)
     signs: dict[Sign, object] = {Sign.LONE_SIZE: code and _is_lone(context, code)}
+    signs[Sign.SURPLUS_FACTOR] = code and _has_surplus_factor(context, trail, code)
     if (facing := _facing(context, trail)) and trail.hops[-1].trait.value == trail.start.value:
         wanted, layer = int(facing.start.value or 0), layer_sizes.layer_of(built)
-        is_layers = facing.origin and builds_layer(facing.origin) and facing.hops[-1].trait.value == wanted
-        theirs = size_code(context, facing) if is_layers else None
-        signs[Sign.GIVER_COULD] = not is_taker and layer_sizes.could_give(context, trail, wanted)
-        signs[Sign.SIZES_REVERSED] = layer and wanted in (layer.takes, layer.gives)
-        signs[Sign.MULTIPLE_OF_OTHER] = code and theirs and _is_multiple(code, theirs)
+        could_give = not is_taker and layer_sizes.could_give(context, trail, wanted)
+        signs[Sign.GIVER_COULD] = could_give
+        # The layer before took what it was given, so its sizes are not in each other's places.
+        signs[Sign.SIZES_REVERSED] = layer and not could_give and wanted in (layer.takes, layer.gives)
+        parts = size_history.made_by(facing).sources if is_taker else ()
+        signs[Sign.COUNTS_ONE_PART] = parts[1:] and any(each.size == trail.start.value for each in parts)
     text = account(context, trail, "takes" if is_taker else "gives")
     yield lead_at(trail, built, written_at(context, trail), text, *holding(signs))
     yield from behind(context, trail, built, [code] if code else [], naming.maker_name(built))
 
 
-def _is_multiple(size: Code, other: Code) -> bool:
-    """``width * 2`` against ``width``, with nothing between the layers that doubles it."""
+def _has_surplus_factor(context: Context, trail: Trail, size: Code) -> bool:
+    """``width * 2``, where the clash is by that factor, or by what the factor adds."""
+    factor = _factor_in(size)
+    facing, has = _facing(context, trail), trail.start.value
+    wanted = facing.start.value if facing else context.clash and context.clash.wanted
+    if context.clash and context.clash.topic == "count":
+        has, wanted = element_count(trail.start.tensor), math.prod(asked_shape(context.call))
+    own = trail.hops[-1].trait.value
+    if not (isinstance(has, int) and isinstance(wanted, int) and isinstance(own, int) and factor > 1):
+        return False
+    return has == factor * wanted or has - wanted == own - own // factor
+
+
+def asks_for_multiple(context: Context, built: Op) -> bool:
+    """A recurrent layer that is built for ``width * 2``, and given a state of ``width``."""
+    size = read_source(context, lambda program: layer_edits.size_given(program, built, is_input=False))
+    clash = context.clash
+    if size is None or clash is None or clash.second or (factor := _factor_in(size)) == 1:
+        return False
+    return clash.first.property == len(clash.first.tensor.shape) - 1 and clash.wanted == factor * int(
+        clash.first.value or 0
+    )
+
+
+def _factor_in(size: Code) -> int:
     node = size.node
-    return isinstance(node, ast.BinOp) and ast.dump(other.node) in (ast.dump(node.left), ast.dump(node.right))
+    sides = (node.left, node.right) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) else ()
+    return next(
+        (each.value for each in sides if isinstance(each, ast.Constant) and type(each.value) is int), 1
+    )
 
 
 def _facing(context: Context, trail: Trail) -> Trail | None:
@@ -152,6 +183,7 @@ def behind(context: Context, trail: Trail, op: Op, sizes: Sequence[Code], what: 
             read = re.search(r"\.(?:size\(|shape\[)(-?\d)", value.text)
             signs = {
                 Sign.LONE_SIZE: is_argument and _is_lone(context, value),
+                Sign.NAMED_AS_PARAMETER: is_argument and bears_name(value, name),
                 Sign.READ_OTHER_THAN_BATCH: read and read[1] != "0" and _BATCH.search(name),
                 Sign.WROTE_THE_NUMBER: not (is_argument or read),
             }

@@ -45,6 +45,11 @@ def _name(argument: Code) -> str:
     return ""
 
 
+def bears_name(argument: Code, parameter: str) -> bool:
+    """As ``args.hidden`` does for ``hidden_size``."""
+    return bool(_words(_name(argument)) & _words(parameter))
+
+
 def _parameters(context: Context, call: Code, op: Op, line: Location) -> Sequence[str]:
     """Of the user's function that this call entered, or else of a library's layer."""
     lines = op.site.lines

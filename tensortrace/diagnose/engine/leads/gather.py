@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import accounts_of
@@ -13,6 +14,7 @@ from tensortrace.diagnose.engine.leads.edited import with_edits_noted
 from tensortrace.diagnose.engine.leads.good_run import partings
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.leads.lines_run import lines_run
+from tensortrace.diagnose.engine.leads.marks import marked
 from tensortrace.diagnose.engine.leads.twins import compared
 from tensortrace.diagnose.engine.leads.ways_in import doubled_arguments, failing_line, ways_in
 from tensortrace.diagnose.engine.signs import Sign, holding
@@ -42,6 +44,7 @@ def all_leads(
         if is_of_operands:
             leads += map(Lead, _of_any_kind(context, [side.trail for side in sides]))
             leads += map(Lead, list(compared(context, (lead.account for lead in leads))))
+            leads += list(marked(context, (lead.account for lead in leads)))
             leads = with_edits_noted(context, sides[0].trail, leads)
     return leads
 
@@ -64,7 +67,9 @@ def _of_any_kind(context: Context, trails: Sequence[Trail]) -> Iterator[Candidat
     yield failing_line(context, trails[0])
     for trail in (trail for trail in trails if not context.is_weight(trail.start.tensor)):
         yield from ways_in(context, trail)
-    yield from accounts_of(context, Side(trails[0]), "lead")
+    for account in accounts_of(context, Side(trails[0]), "lead"):
+        yield account
+        yield from (replace(each, level=account.level, code=account.code) for each in account.rivals)
     yield from doubled_arguments(context, trails[0])
     yield from partings(context, trails[0])
     yield from crossings(context, trails[0])

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
+from typing import TypeAlias
 
 from tensortrace.diagnose.engine import size_history
 from tensortrace.diagnose.engine.assumptions import unused_layers
@@ -16,9 +17,13 @@ from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, lead_at
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Substitute
 from tensortrace.diagnose.engine.holders import holders
-from tensortrace.diagnose.engine.leads.lines_run import lines_run
+from tensortrace.diagnose.engine.leads.lines_run import has_served_another_line, lines_run
+from tensortrace.diagnose.engine.operands import fits, with_operands
 from tensortrace.diagnose.engine.signs import Sign, holding
+from tensortrace.diagnose.engine.trials import would_fit
+from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.dtypes import misfit_of
@@ -27,6 +32,8 @@ from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
 _MOST_UNREAD = 12
+_MOST_TRIED = 12
+_Line: TypeAlias = tuple[Op, Location]
 
 
 def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Location] | None:
@@ -45,7 +52,17 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
     # The variable that stands in has a use of its own too.
     shares = cache(partial(_shares, context))
     likely = (each for each in takers if each[0].name not in families.MOVES and shares(each[1]))
-    return next(chain(doubled, likely, takers), None)
+    fitting = (each for each in takers[-_MOST_TRIED:] if _would_stand_in(context, made.outputs[0], each[0]))
+    return next(chain(doubled, fitting, likely, takers), None)
+
+
+def _would_stand_in(context: Context, unread: Version, taker: Op) -> bool:
+    """Whether the failure would be gone if the call took the unread tensor for one that has another use."""
+    shared = (tensor for tensor in data_of(taker) if context.window.readers(tensor)[1:])
+    if context.clash is None:
+        is_failing = taker.id == context.op.id and misfit_of(context.call)
+        return bool(is_failing) and any(fits(with_operands(context.call, {each: unread})) for each in shared)
+    return any(would_fit(context, [Substitute({each: unread}, taker)], by_message=False) for each in shared)
 
 
 def _shares(context: Context, line: Location) -> bool:
@@ -94,6 +111,7 @@ def result_never_read(context: Context, side: Side) -> Candidate | None:
                     text = f"This goes past {variable.text}, made at {variable.location} and never read"
                     signs = {
                         Sign.SKIPS_UNREAD_TENSOR: True,
+                        Sign.SKIPPED_TENSOR_MENDS: _would_stand_in(context, op.outputs[0], taker[0]),
                         Sign.SKIPS_FITTING_TENSOR: _has_wanted_size(context, op.outputs[0]),
                     }
                     found = lead_at(side.trail, *taker, text, *holding(signs))
@@ -111,6 +129,15 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
     Call it. Resizing another layer would hide that it is missing.
     """
     with suppress(NoEdit):
+        kind = context.op.site.module_type
+        for twin in (
+            unused_layers(context, kind) if "Norm" in kind and has_served_another_line(context) else ()
+        ):
+            text = f"This calls a {kind} for the second time, and {twin.text} is never called"
+            found = lead_at(
+                side.trail, context.op, context.location, text, Sign.SKIPS_LAYER, Sign.SKIPS_FITTING_LAYER
+            )
+            return found.fixed_by(f"call {twin.text}, if that is the one meant.")
         for layer in unused_layers(context):
             weights = _weights_of(context, layer)
             is_built = bool(weights) or not any(
@@ -120,11 +147,12 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
             if context.clash and _keeps_sizes(layer, weights):
                 continue
             if is_built and (place := _place_for(context, layer, weights if is_fitting else [])):
-                op, line, is_twice = place
+                lines, is_twice = place
                 text = f"{layer.text} is built at {layer.location} and never called. It would belong here"
                 signs = holding({Sign.SKIPS_LAYER: True, Sign.SKIPS_FITTING_LAYER: is_fitting or is_twice})
-                found = lead_at(side.trail, op, line, text, *signs)
-                return found.fixed_by(f"call {layer.text}, if it is meant to be used.")
+                fix = f"call {layer.text}, if it is meant to be used."
+                first, *others = (lead_at(side.trail, *each, text, *signs).fixed_by(fix) for each in lines)
+                return first.or_else(*others)
     return None
 
 
@@ -146,23 +174,33 @@ def _keeps_sizes(layer: Code, weights: Sequence[Shape]) -> bool:
 
 def _would_help(context: Context, layer: Code, weights: Sequence[Shape]) -> bool:
     """Whether it has a size that clashed, or a factor of one, or else is of a sort that changes sizes."""
+    axes = [each for each in (context.clash or ())[:2] if each and each.property != "ndim"]
     if not weights:
-        return bool(re.search("Pool|Flatten|Upsample", layer.statement.text))
-    sides = [context.trail(*each) for each in (context.clash or ())[:2] if each and each.property != "ndim"]
+        is_of_sides = any(
+            context.meaning(each) in (Meaning.SPACE, Meaning.STEPS)
+            or size_history.made_by(context.trail(*each)).how == "product"
+            for each in axes
+        )
+        return bool(re.search("Pool|Flatten|Upsample" if is_of_sides else "Flatten", layer.statement.text))
+    sides = [context.trail(*each) for each in axes]
     factors = (factor.size for side in sides for factor in size_history.made_by(side).sources)
     sizes = {*(side.start.value for side in sides), *factors, context.clash and context.clash.wanted}
     return any(sizes & set(shape) for shape in weights)
 
 
 def _would_take(context: Context, line: Location, weights: Sequence[Shape]) -> bool:
-    """Whether the layer is a Linear that could take what the line starts from."""
+    """Whether the layer is a Linear or a convolution that could take what the line starts from."""
     ops = (op for op in (*context.window.ops.values(), context.op) if line in op.site.lines)
     given = next((tensor for op in ops for tensor in data_of(op)), None)
-    return given is not None and any(len(shape) == 2 and given.shape[-1:] == shape[1:] for shape in weights)
+    first = next((shape for shape in weights if len(shape) > 1), None)
+    return bool(given and first and first[1:2] == (given.shape[1:2] if first[2:] else given.shape[-1:]))
 
 
-def _place_for(context: Context, layer: Code, weights: Sequence[Shape]) -> tuple[Op, Location, bool] | None:
-    """People build layers in the order in which they call them. It also tells if a twin ran twice."""
+def _place_for(context: Context, layer: Code, weights: Sequence[Shape]) -> tuple[list[_Line], bool] | None:
+    """People build layers in the order in which they call them. It also tells if a twin ran twice.
+
+    Where the lines between two layers leave the sizes alone, it may belong at either end of them.
+    """
     built = (each for each in layer.scope.inside(ast.Attribute) if isinstance(each.node.ctx, ast.Store))
     order = [each.text for each in sorted(built, key=lambda each: each.node.lineno)]
     earlier, later = order[: order.index(layer.text)], order[order.index(layer.text) + 1 :]
@@ -176,15 +214,15 @@ def _place_for(context: Context, layer: Code, weights: Sequence[Shape]) -> tuple
     for name in earlier[-1:]:
         places = [n for n, called in enumerate(calls) if name in called]
         if places[1:] and name.rstrip("0123456789") == layer.text.rstrip("0123456789"):
-            return *run[places[-1]], True
+            return [run[places[-1]]], True
     after_last = next((n for n, called in enumerate(calls) if called & set(earlier[-1:])), 0)
     ends = (n for n in range(after_last, len(run)) if calls[n] & set(later[:1]))
     end = next(ends, len(run) - 1)
     before = [n for n, called in enumerate(calls[: end + 1]) if called & set(earlier)]
     start = min(before[-1] + 1, end) if before else 0
     if taking := [n for n in range(start, end + 1) if _would_take(context, run[n][1], weights)]:
-        return *run[taking[-1]], False
+        return [run[n] for n in dict.fromkeys((taking[0], taking[-1]))], False
     # Ahead of the line that gave the tensor its clashing size, the layer would not have fitted.
     sized = context.trail(*context.clash.first).origin if context.clash and weights else None
     after = (n for n in range(start, end + 1) if sized is None or run[n][0].id > sized.id)
-    return (*run[next(after, end)], False) if run else None
+    return ([run[next(after, end)]], False) if run else None

@@ -11,12 +11,21 @@ from tensortrace.diagnose.engine.judge import Ruling
 from tensortrace.diagnose.engine.signs import Sign
 
 POINTS_TO_DOUBLE = 3
-FOR_NO_LINE = 4
+FOR_NO_LINE = 7
 """The points for "none of these lines"."""
-_LEAST_SHARE = 0.75
+_LEAST_SHARE = 2 / 3
 _FAR_BEHIND = 14
 _MOST_SUSPECTS = 3
-_WEIGHTY = 12
+_WEIGHTY = frozenset(
+    {
+        Sign.EDITED,
+        Sign.NAMES_CROSSED,
+        Sign.NAME_OF_OTHER_PARAMETER,
+        Sign.SKIPS_UNREAD_TENSOR,
+        Sign.PASSED_TWICE,
+    }
+)
+"""A lead with one of these says more about its line than any cause does."""
 _HAS_REPAIR = frozenset({Sign.FITS_BEST, Sign.GIVER_COULD, Sign.WINDOW_FITS})
 _TELLING = frozenset(
     {
@@ -29,9 +38,17 @@ _TELLING = frozenset(
         Sign.DIFFERS_FROM_GOOD_RUN,
         Sign.CORRECTION_FITS,
         Sign.LONE_SIZE,
-        Sign.MULTIPLE_OF_OTHER,
         Sign.SIZES_REVERSED,
         Sign.UNUSUAL_WINDOW,
+        Sign.WINDOW_FITS,
+        Sign.IDLE_STEP,
+        Sign.REPEATS_ARGUMENT,
+        Sign.LAYER_SERVED_OTHER_LINE,
+        Sign.SWAP_FITS,
+        Sign.REORDERED_SIZES_FIT,
+        Sign.SURPLUS_FACTOR,
+        Sign.COUNTS_ONE_PART,
+        Sign.FLATTENED,
     }
 )
 
@@ -44,6 +61,8 @@ class Lead(NamedTuple):
     """On its proposals, if they have been judged beside their rivals."""
     reading: object = None
     """The same for the leads of one repair that could be written on any of their lines."""
+    statement: object = None
+    """The same for the lines that one statement spans."""
 
 
 class Line(NamedTuple):
@@ -52,6 +71,7 @@ class Line(NamedTuple):
     lead: Lead
     """The one that says the most."""
     readings: frozenset[object]
+    statement: object
 
 
 def line_up(leads: Iterable[Lead]) -> list[Line]:
@@ -70,6 +90,7 @@ def line_up(leads: Iterable[Lead]) -> list[Line]:
                     signs,
                     max(spoken, key=_says),
                     frozenset(filter(None, (lead.reading for lead in alike))),
+                    next(filter(None, (lead.statement for lead in alike)), None),
                 )
             )
     return sorted(lines, key=lambda line: (Sign.EDITED not in line.signs, -line.points))
@@ -81,14 +102,15 @@ def _points(signs: Iterable[Sign]) -> int:
 
 def _says(lead: Lead) -> tuple[int, ...]:
     signs = lead.account.signs
-    is_weighty = any(sign.points >= _WEIGHTY for sign in signs)
+    is_weighty = not _WEIGHTY.isdisjoint(signs)
     return is_weighty, bool(lead.account.code), Sign.BEST_ACCOUNT in signs, _points(signs)
 
 
 def is_proved(lines: Sequence[Line]) -> bool:
-    """Lines on which one repair could be written are no rivals."""
+    """Lines on which one repair could be written are no rivals, nor are those of one statement."""
     first = lines[0]
     rivals = [line for line in lines[1:] if first.lead.reading not in line.readings]
+    rivals = [line for line in rivals if not (first.statement and first.statement == line.statement)]
     if first.lead.account.level in (Level.POSSIBLE, Level.CLEARED):
         return False
     # However the points fall, two repairs that fit have to be told apart by something.

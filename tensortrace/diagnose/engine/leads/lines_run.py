@@ -37,5 +37,14 @@ def builder_of(context: Context, layer: Op) -> Op | None:
     return made if made and made.role == "operator" else None
 
 
+def has_served_another_line(context: Context) -> bool:
+    """Whether the failing layer was called on the way, from another line."""
+    built = builder_of(context, context.window.last)
+    earlier = (op for op in context.window.ancestors.values() if op.name == context.window.last.name)
+    return built is not None and any(
+        op.site.location != context.location and builder_of(context, op) == built for op in earlier
+    )
+
+
 def _weight_of(layer: Op) -> Version | None:
     return next((weight for weight in call_of(layer).in_role(Role.WEIGHT)[:1] if weight.shape), None)

@@ -72,6 +72,8 @@ def _calls(
     lines = [line for line in within_program(reader.site.callers) if line not in maker.site.callers]
     written = {each.line: each.argument.one_line for each in passings(context, handover)} if lines else {}
     beside_maker = [line for line in lines if line.function == _function(maker)][:1]
+    # An error that is thrown into a context manager has the ``with`` line on its stack.
+    beside_maker = [line for line in beside_maker if not line.source.startswith("with ")]
     for line in [*written, *beside_maker][-1:]:
         name = naming.shortened(written.get(line, "")) or "a tensor"
         text = f"This passes in {name}, which is {tensor.meta.dtype} with the shape {tensor.meta.shape_text}"

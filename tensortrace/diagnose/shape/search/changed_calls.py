@@ -37,6 +37,7 @@ from tensortrace.lineage.operators.table import UNKNOWN_FORM, call_of
 from tensortrace.lineage.operators.traits import Axis
 from tensortrace.lineage.records import Op, OtherArgument, Version
 from tensortrace.lineage.written import parsed_expression
+from tensortrace.syntax.code import Code
 
 _MOST_DIMENSIONS = 5
 _GIVE_PAIRS = ("max", "min", "median", "mode")
@@ -220,22 +221,23 @@ def _other_sizes(context: Context, call: Call) -> Iterator[Option]:
 def _other_reads(context: Context, call: Call, place: int, borrowed: Borrowed) -> Iterator[Option]:
     """A size that is put in a variable first is corrected there, for all the calls that take it."""
     window, (tensor, old) = context.window, borrowed.axis
-    variable = read_source(context, lambda program: edits.size_variable(program, call.op, place))
+
+    def variable_at(op: Op, place: int) -> Code | None:
+        return read_source(context, lambda program: edits.size_variable(program, op, place))
+
+    def places(op: Op) -> list[int]:
+        alike = (n for n, each in window.borrowed(op).items() if each.read == borrowed.read)
+        return [n for n in alike if (variable_at(op, n) == variable if variable else n == place)]
+
+    variable = variable_at(call.op, place)
     takers = edits.twins_of(context, call.op)
     if variable:
         beside = (op for op in window.measurers(tensor) if frame_of(op.site) == frame_of(call.op.site))
-        takers = [
-            op for op in beside if any(each.read == borrowed.read for each in window.borrowed(op).values())
-        ]
-    for number in (n for n, size in enumerate(tensor.shape) if size != tensor.shape[old]):
+        takers = list(filter(places, beside))
+    for number in (n for n, size in enumerate(tensor.shape) if takers and size != tensor.shape[old]):
         size = f"{borrowed.read.tensor}.size({number})"
         effect = tuple(
-            Relisted(
-                op,
-                size_parameter(call_of(op)),
-                read={n: number for n, each in window.borrowed(op).items() if each.read == borrowed.read},
-            )
-            for op in takers
+            Relisted(op, size_parameter(call_of(op)), read=dict.fromkeys(places(op), number)) for op in takers
         )
         reading = f"{size} is the size meant"
         is_alone = not variable or context.can_tell(

@@ -120,16 +120,20 @@ def _leads(
                 account = replace(
                     account, location=option.place, text=f"The sizes fit if you {option.advice}"
                 )
-            yield Lead(account.with_signs(*signs, *_signs_of(context, option)), rulings, reading)
+            yield Lead(account.with_signs(*signs, *_signs_of(context, clash, option)), rulings, reading)
     yield from map(Lead, shape_leads(context, clash))
 
 
-def _signs_of(context: Context, option: Option) -> list[Sign]:
+def _signs_of(context: Context, clash: Clash, option: Option) -> list[Sign]:
     effect = parts_of(option.proposal.effect)[0]
     is_correction = not (isinstance(effect, Relayout) or option.kind in _MIX_UPS)
+    is_correction = is_correction and not _fits_anyway(context, option, effect)
     return holding(
         {
-            Sign.CORRECTION_FITS: is_correction and not _fits_anyway(context, option, effect),
+            Sign.CORRECTION_FITS: is_correction,
+            Sign.MENDS_ONLY_THE_RANK: is_correction and clash.first.property == "ndim",
+            Sign.REORDERED_SIZES_FIT: option.kind is Kind.SIZES,
+            Sign.SWAP_FITS: option.kind is Kind.SWAPPED,
             Sign.OTHER_TENSOR_FITS: option.kind is Kind.OTHER_TENSOR,
             Sign.STEP_FITS_AT_CALL: isinstance(effect, Relayout) and effect.caller,
         }

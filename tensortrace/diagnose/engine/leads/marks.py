@@ -1,0 +1,92 @@
+"""Signs that a line bears by itself, whichever account named it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from tensortrace.diagnose.engine.candidates import Candidate, lead_at
+from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.effects import Substitute
+from tensortrace.diagnose.engine.leads.line_up import Lead
+from tensortrace.diagnose.engine.leads.lines_run import has_served_another_line
+from tensortrace.diagnose.engine.signs import Sign, holding
+from tensortrace.diagnose.engine.trials import would_fit
+from tensortrace.lineage.axes.window import data_of
+from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Op
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit
+
+_MOST_LINES = 60
+_MOST_IN_REACH = 12
+_NEAR = 4
+
+
+def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
+    by_line = {each.location: each for each in accounts if each.location and each.text}
+    here, ran = context.location, defaultdict(list)
+    for op in (*context.window.ancestors.values(), context.op):
+        ran[op.site.location].append(op)
+    latest = sorted({each.op.id for each in by_line.values() if each.op}, reverse=True)[:_NEAR]
+    for line, account in list(by_line.items())[:_MOST_LINES]:
+        signs: dict[Sign, object] = {
+            Sign.IDLE_STEP: any(map(_is_idle, ran[line])),
+            Sign.IN_CONSTRUCTOR: line.function.endswith("__init__"),
+            Sign.IN_FAILING_FUNCTION: here and (line.file, line.function) == (here.file, here.function),
+            Sign.CALLED_THE_FAILURE: line in context.op.site.callers,
+            Sign.FAR_BACK: account.op and account.op.id not in latest,
+        }
+        statement = None
+        with suppress(NoEdit):
+            statement, codes = context.program.statement(line), context.program.on_line(line)
+            calls = [code for code in codes if isinstance(code.node, ast.Call)]
+            signs[Sign.HEADS_A_LOOP] = isinstance(statement.node, ast.For)
+            signs[Sign.MAKES_NO_CALL] = not calls
+            signs[Sign.REPEATS_ARGUMENT] = any(map(_repeats_an_argument, calls))
+            signs[Sign.TAKES_A_SLICE] = any(isinstance(code.node, ast.Slice) for code in codes)
+        if line == here:
+            signs[Sign.ANOTHER_IN_REACH] = context.clash and _has_another_in_reach(context)
+            signs[Sign.LAYER_SERVED_OTHER_LINE] = has_served_another_line(context)
+        found = lead_at(account.trail, account.op or context.op, line, "", *holding(signs))
+        # The layers that one statement lists are each chosen by themselves.
+        is_one_step = statement and not any(
+            each.called == "Sequential" for each in statement.inside(ast.Call)
+        )
+        yield Lead(found, statement=statement if is_one_step and not signs[Sign.IN_CONSTRUCTOR] else None)
+
+
+def _is_idle(op: Op) -> bool:
+    if op.site.via or not (op.inputs and op.outputs) or op.outputs[0].shape != op.inputs[0].shape:
+        return False
+    call, ndim = call_of(op), len(op.inputs[0].shape) or 1
+    if op.name == "transpose":
+        return bool(call.dim0 % ndim == call.dim1 % ndim)
+    return op.name == "squeeze" and call.get("dim") is not None
+
+
+def _repeats_an_argument(call: Code) -> bool:
+    """A size, or attention's input, is often rightly given twice."""
+    if call.called[:1].isupper() or call.called in families.RESHAPES or re.search("[Aa]tt", call.called):
+        return False
+    names = [each.id for each in call.node.args if isinstance(each, ast.Name)]
+    return len(set(names)) < len(names)
+
+
+def _has_another_in_reach(context: Context) -> bool:
+    """Whether the failing call would take another variable in the place of one that it names."""
+    names = context.failure.names
+    others = [each for each, name in names.items() if name.isidentifier() and each not in context.inputs]
+    others = sorted(others, key=lambda each: -each.op)[:_MOST_IN_REACH]
+    for tensor in (each for each in data_of(context.window.last) if names.get(each, "").isidentifier()):
+        if len(context.window.readers(tensor)) > 1 and any(
+            would_fit(context, [Substitute({tensor: other}, context.window.last)], by_message=False)
+            for other in others
+            if other.shape and other.shape != tensor.shape
+        ):
+            return True
+    return False
