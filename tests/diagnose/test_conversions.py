@@ -311,3 +311,65 @@ def test_comments_and_strings_change_no_edit(runner, program):
     words = "load_state_dict(x) Normalize( 127.5 x.numpy() is_available requires_grad=True"
     chatty = f'{textwrap.dedent(program)}\n# {words}\nnote = "{words}"\n'
     assert mended(runner, chatty) == mended(runner, program)
+
+
+def test_an_entry_that_a_collate_function_leaves_as_a_list_is_not_moved(runner):
+    lines = mended(
+        runner,
+        """
+        def collate(samples):
+            rows, labels, lengths = zip(*samples)
+            return torch.stack(rows), torch.stack(labels), list(lengths)
+        def mean_of(loss, lengths):
+            return loss / len(lengths)
+        model = nn.Linear(3, 1).to(device)
+        for x, y, lengths in DataLoader([(torch.ones(3), torch.ones(1), 3)] * 4, 2, collate_fn=collate):
+            mean_of(F.mse_loss(model(x), y), lengths)
+        """,
+    )
+    assert lines == ["x, y = x.to(device), y.to(device)"]
+
+
+def test_a_move_does_not_go_by_the_parameters_of_a_layer_that_has_none(runner):
+    _, _, after = fixed(
+        runner,
+        """
+        class Smooth(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("window", torch.ones(3))
+            def forward(self, x):
+                return x * self.window
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.smooth, self.head = Smooth(), nn.Linear(3, 1)
+            def forward(self, x):
+                return self.head(self.smooth(x))
+        del device
+        Net().cuda().forward(torch.ones(2, 3) + 1)
+        """,
+    )
+    assert "self.smooth.parameters()" not in after
+
+
+def test_a_weight_that_numpy_drew_gets_both_readings(runner):
+    program = KEPT.format(
+        value="torch.from_numpy(np.linalg.qr(np.random.rand(4, 4).astype('f'))[0])", more=""
+    )
+    assert conditions(runner, program) == ["it is to be learned", "it is to stay as it is"]
+
+
+def test_a_cast_at_one_of_many_uses_is_a_choice(runner):
+    program = """
+        def score(table, tags):
+            first = table.gather(1, tags)
+            second = table[0][tags]
+            third = table[1][tags]
+            return first + second + third + table[2][tags]
+        drawn = torch.zeros(3, 1)
+        print(drawn.mean())
+        score(torch.rand(3, 4), drawn.round())
+    """
+    (condition,) = conditions(runner, program)
+    assert condition.startswith("tags is to stay as it is")

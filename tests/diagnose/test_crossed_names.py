@@ -71,3 +71,26 @@ def test_a_constructor_is_blamed_only_for_a_size_that_it_would_mend(failing, fau
         x = widen(torch.ones(2, in_width))
         head(mix(narrow(x.double() if fault == "dtype" else x)))
     assert ("in each other's places" in recording.findings[0].text) == (fault == "the call")
+
+
+CODER = """\
+import torch
+from torch import nn
+class Coder(nn.Module):
+    def __init__(self, n_inputs, n_hidden):
+        super().__init__()
+        self.layer = nn.Linear(n_inputs, n_hidden)
+    def forward(self, x):
+        return self.layer(x)
+n_inputs, n_hidden = 5, 12
+first = Coder(n_hidden, n_inputs)
+{more}
+first(torch.ones(3, 5))
+"""
+
+
+@pytest.mark.parametrize(("more", "is_sure"), [("", True), ("second = Coder(n_inputs, n_hidden)", False)])
+def test_a_swap_by_names_is_sure_only_where_no_other_call_may_be_its_mirror(runner, more, is_sure):
+    program = CODER.format(more=more)
+    runner.run(program, "--fix")
+    assert ("first = Coder(n_inputs, n_hidden)" in runner.program_after) == is_sure

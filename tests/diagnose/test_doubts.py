@@ -209,6 +209,66 @@ def maps_that_are_also_returned():
     return nn.Linear(6, 2)(maps), nn.functional.normalize(maps, dim=-1)
 
 
+class Unstrided(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Conv2d(3, 6, 5), nn.Conv2d(6, 16, 5)
+        self.pool, self.head = nn.MaxPool2d(2, 1), nn.Linear(16 * 5 * 5, 10)
+
+    def forward(self, x):
+        return self.head(self.pool(self.second(self.pool(self.first(x)))).view(-1, 16 * 5 * 5))
+
+
+def maps_that_no_usual_picture_would_shrink_to_fit():
+    Unstrided()(torch.rand(4, 3, 32, 32))
+
+
+class Joiner(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.sense = nn.Linear(3, width * 2)
+        self.encode = nn.Linear(width + width, width)
+
+    def forward(self, x, state):
+        return self.encode(torch.cat([self.sense(x), state], 1))
+
+
+def layer_that_counts_both_parts():
+    Joiner(6)(torch.rand(5, 3), torch.zeros(5, 6))
+
+
+class Stage(nn.Module):
+    def __init__(self, takes, gives):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(takes, gives, 1), nn.BatchNorm2d(gives)
+
+    def forward(self, x):
+        return self.norm(self.conv(x))
+
+
+def picture_without_a_batch_into_one_of_two_blocks():
+    first = Stage(3, 4)
+    second = Stage(4, 6)
+    nn.Sequential(first, second)(torch.rand(3, 8, 8))
+
+
+class Embedder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm1d(4)
+
+    def forward(self, x):
+        return self.norm(x)
+
+
+def test_eval_is_not_written_into_a_forward_that_is_called_by_name(failing):
+    model = Embedder()
+    with failing(ValueError) as recording, torch.no_grad():
+        model.forward(torch.rand(1, 4))
+    assert sure_edits(recording) == []
+    assert "call .eval()" in recording.findings[0].fix
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -244,6 +304,8 @@ def sure_edits(recording):
         column_whose_index_is_missing,
         view_that_loses_the_batch_in_a_model,
         maps_that_are_also_returned,
+        maps_that_no_usual_picture_would_shrink_to_fit,
+        layer_that_counts_both_parts,
     ],
 )
 def test_no_edit_is_sure(failing, program):
@@ -375,3 +437,9 @@ def test_a_line_that_fits_by_chance_is_no_origin(failing, slip):
             torch.gather(maps, 1, noise)
     assert recording.findings[0].origin is None
     assert recording.findings[0].suspects
+
+
+def test_a_step_is_not_added_inside_a_block_that_the_model_has_twice(failing):
+    with failing() as recording:
+        picture_without_a_batch_into_one_of_two_blocks()
+    assert not any("self.norm" in edit for edit in sure_edits(recording))

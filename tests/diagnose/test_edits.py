@@ -99,11 +99,11 @@ NET = """
     class Net(nn.Module):
         def __init__(self{parameter}):
             super().__init__()
-            self.conv = nn.Conv2d(1, 16, 5)
+            self.conv = nn.Conv2d(1, 16, 5, stride=6)
             self.out = nn.Linear({size}, 2)
         def forward(self, x):
             return self.out(self.conv(x).flatten(1))
-    Net({argument})(torch.ones(3, 1, 8, 8))
+    Net({argument})(torch.ones(3, 1, 28, 28))
     {ending}
 """
 
@@ -115,7 +115,7 @@ NET = """
         ({"size": "in_features=400, out_features"}, None),
         ({"size": "FLAT", "constant": "FLAT = 400"}, "FLAT = 256"),
         ({"size": "C * 5 * 5", "constant": "C = 16"}, "self.out = nn.Linear(C * 4 * 4, 2)"),
-        ({"size": "flat", "parameter": ", flat", "argument": "400"}, "Net(256)(torch.ones(3, 1, 8, 8))"),
+        ({"size": "flat", "parameter": ", flat", "argument": "400"}, "Net(256)(torch.ones(3, 1, 28, 28))"),
         ({"size": "flat", "parameter": ", flat=400"}, "def __init__(self, flat=256):"),
     ],
 )
@@ -131,8 +131,9 @@ def test_size_is_changed_where_it_is_written(edits_of, written, new):
         {"size": "FLAT", "constant": "FLAT = 400", "ending": "print(FLAT)"},
         {"size": "400", "ending": "Net().load_state_dict(torch.load('trained.pt'))"},
         {"size": "16 * 2 * 2"},
+        {"size": "16 * 6 * 6"},
     ],
-    ids=["constant with another use", "trained weights", "a pool may be missing"],
+    ids=["constant with another use", "trained weights", "a pool may be missing", "for no usual picture"],
 )
 def test_size_is_not_changed_unasked(edits_of, written):
     blank = dict.fromkeys(("constant", "parameter", "argument", "ending"), "")
@@ -285,7 +286,7 @@ BINARY = "nn.functional.binary_cross_entropy_with_logits(torch.ones(6), {labels}
             {"state": "torch.zeros(1, 8, 9) if self.kept is None else self.kept"},
         ),
         (RECURRENT, {"state": "torch.ones(1, n, 9)", "size": "8"}, "self.state(x.size(0))", {"size": ""}),
-        (FLATTENED, {"side": 10, "size": "4 * (SIDE - 1) ** 2"}, "nn.Linear(4 * 8 * 8, 2)", {"side": 12}),
+        (FLATTENED, {"side": 10, "size": "4 * SIDE**2"}, "nn.Linear(4 * 8 * 8, 2)", {"side": 12}),
         (HEADS, {"keys": "('age', 'mood')"}, "self.heads = nn.ModuleDict(heads)", {"keys": "range(2)"}),
         (LABELS, {"change": "labels += 0.1"}, "labels[: x.size(0)]", {"change": "labels[4:] = 1"}),
         (RESIDUAL, {"padding": ""}, 'padding="same"', {"padding": ", padding=2"}),
@@ -309,10 +310,10 @@ def test_constant_that_a_view_and_a_layer_share_is_changed(edits_of):
         class Net(nn.Module):
             def __init__(self):
                 super().__init__()
-                self.conv, self.out = nn.Conv2d(1, 4, 3), nn.Linear(FLAT, 2)
+                self.conv, self.out = nn.Conv2d(1, 4, 3, 6), nn.Linear(FLAT, 2)
             def forward(self, x):
                 return self.out(self.conv(x).view(-1, FLAT))
-        Net()(torch.ones(3, 1, 8, 8))
+        Net()(torch.ones(3, 1, 36, 36))
     """)
     assert sure(edits) == ["FLAT = 4 * 6 * 6", "return self.out(self.conv(x).flatten(1))"]
 

@@ -121,11 +121,14 @@ class _Examination:
         self._steps = steps_within(error, raised)
         self._own = [step for step in self._steps if self._is_users(step)]
         selves = [
-            locals_of(step.frame).get("self")
+            (step, locals_of(step.frame).get("self"))
             for step in self._steps
             if step.frame.f_code is CALL_CODE or step in self._own
         ]
-        self._modules: list[Any] = [value for value in selves if issubclass(type(value), nn.Module)]
+        running = [(step, value) for step, value in selves if issubclass(type(value), nn.Module)]
+        self._modules: list[Any] = [value for _, value in running]
+        self._is_called = bool(running) and running[0][0] not in self._own
+        """False if the outermost module runs a method by name. The site's model is then one of its parts."""
 
     @cached_property
     def _complaint(self) -> Complaint | None:
@@ -347,7 +350,7 @@ class _Examination:
                 names.setdefault(version, name)
         called = [(name, value) for name, value in values if issubclass(type(value), nn.Module)]
         model = self._recorder.operations()[op_id].site.model
-        outermost = [(model or "self", module) for module in self._modules[:1]]
+        outermost = [(model if model and self._is_called else "self", module) for module in self._modules[:1]]
         for name, module in [*called, *outermost]:
             for held in held_by(module):
                 if version := self._version(held.tensor):

@@ -189,7 +189,7 @@ def moved_batch(context: Context, side: Side, collate: Op) -> Writer:
         own = required([loop.at(name) for n, name in enumerate(target.elts) if collate.key == f"[{n}]"])[0]
         required(isinstance(own.node, ast.Name))
         required(all(need_of(program, read) is not Need.HOST for read in program.readers(own)))
-        names = entries_to_move(program, loop.at(target), required(collate.batch), own)
+        names = entries_to_move(context, loop.at(target), required(collate.batch), own)
         first = loop.at(loop.node.body[0])
         return [
             first.preceded_by(line_of_moves(names, move_at(program, context, side.wanted, first, collate)))

@@ -30,6 +30,9 @@ def is_learned(context: Context, made: Op, assignment: Code | None) -> bool | No
         return True
     calls = [call.called for call in assignment.inside(ast.Call)] if assignment else []
     is_drawn = any(name.removesuffix("_") in _DRAWN for name in (*calls, *(op.name for op in ops)))
+    # What NumPy drew leaves no record.
+    is_from_numpy = any(op.name in ("from_numpy", "tensor", "as_tensor") for op in ops)
+    is_drawn |= is_from_numpy and assignment is not None and "random" in assignment.scope.words
     lines = (line for op in ops for line in op.site.lines)
     if is_drawn and any(line.function.endswith(".reset_parameters") for line in lines):
         return True

@@ -20,7 +20,7 @@ from tensortrace.diagnose.engine.operand_names import name_of, receiver
 from tensortrace.diagnose.engine.reading import code_of, root_name, statement_at
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.records import Location, Op
+from tensortrace.lineage.records import Location, Op, Version
 from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit, required
@@ -117,9 +117,17 @@ def move_to_module(context: Context, side: Side, given: Code) -> str:
     above = range(given.statement.node.lineno, call.node.lineno)
     bindings = program.bindings(call, model.partition(".")[0])
     required(not any(each.file is call.file and each.node.lineno in above for each in bindings))
-    slots = (slot for slot in context.failure.slots.values() if slot.kind == "parameter")
+    held = context.failure.slots.items()
+    slots = (
+        slot for tensor, slot in held if slot.kind == "parameter" and _is_part_of(context, tensor, model)
+    )
     required({device for device, _ in required(next(slots, None)).elsewhere} == {side.wanted})
     return f".to(next({context.op.site.model}.parameters()).device)"
+
+
+def _is_part_of(context: Context, tensor: Version, model: str) -> bool:
+    """A layer such as a spectrogram has only buffers, and ``next`` of its parameters would raise."""
+    return context.failure.names.get(tensor, "").startswith(model) or not model.startswith("self.")
 
 
 def _is_conditional(code: Code | None) -> bool:

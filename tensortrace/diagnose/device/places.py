@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from tensortrace.diagnose.device.names import move_at, move_to_module
@@ -202,7 +202,7 @@ class _Search:
         names, items = [definition.text], getattr(definition.parent.node, "elts", [])
         is_entry = collate and items and collate.key == f"[{items.index(definition.node)}]"
         if is_entry and collate and collate.batch and not is_moved_further_on(self._context, collate):
-            names = entries_to_move(self._program, definition.parent, collate.batch, definition)
+            names = entries_to_move(self._context, definition.parent, collate.batch, definition)
         if isinstance(statement.node, ast.For):
             first = statement.at(statement.node.body[0])
             self.places.append(MovePlace(definition, [first.preceded_by(self._line(names, first))]))
@@ -306,14 +306,17 @@ def is_moved_further_on(context: Context, collate: Op) -> bool:
     return any(each and each.batch == collate.batch for each in sources)
 
 
-def entries_to_move(program: Program, target: Code, batch: Batch, own: Code) -> list[str]:
+def entries_to_move(context: Context, target: Code, batch: Batch, own: Code) -> list[str]:
     """The names in ``x, y`` that stand for tensors of a batch, and are computed with as they are."""
+    program, recent = context.program, islice(context.recent(frozenset({"collate"})), _NEARBY)
+    # A collate function of the user's may leave some entries as lists.
+    tensors = {op.key for op in recent if op.batch and op.batch.number == batch.number}
     names, has_lengths = [], program.calls("pack_padded_sequence")
     for position, name in enumerate(map(target.at, target.node.elts)):
         column = batch.column(f"[{position}]")
         if name == own:
             names.append(name.text)
-        elif column and isinstance(name.node, ast.Name) and column.samples[0].meta.dtype:
+        elif column and isinstance(name.node, ast.Name) and column.key in tensors:
             # Lengths for packing have to stay on the CPU.
             may_be_lengths = has_lengths and not column.samples[0].meta.shape
             needs = (need_of(program, read) for read in program.readers(name))

@@ -12,7 +12,14 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.fixes import edits_of, fix_of, judged_as_choices
 from tensortrace.diagnose.engine.judge import Ruling, Sure, judge
 from tensortrace.diagnose.engine.leads.gather import all_leads
-from tensortrace.diagnose.engine.leads.line_up import Lead, is_proved, line_up, suspects_among, telling_lead
+from tensortrace.diagnose.engine.leads.line_up import (
+    Lead,
+    is_proved,
+    line_up,
+    other_places,
+    suspects_among,
+    telling_lead,
+)
 from tensortrace.diagnose.engine.leads.suspects import with_suspects
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.path import path_of, steps_of
@@ -21,6 +28,7 @@ from tensortrace.lineage.findings import Clue, Finding, Kind, Operand
 
 UNPROVED = "unproved"
 """With the kind before it, the code of a finding that has no cause."""
+_MOST_PLACES = 3
 _OF_OPERANDS = ("device", "dtype", "shape", "empty", "unsupported", "value")
 
 
@@ -65,9 +73,16 @@ def build_finding(
         sides = [best, other] if other else [best]
         return with_suspects(context, heading if is_odd else _none_odd(heading), suspects_among(lines), sides)
     lead = telling_lead(lines)
+    shown = context.location, lead.account.location, lead.account.fix_at
+    places = [str(each) for each in other_places(lines) if each not in shown][:_MOST_PLACES]
+    note = f"The step would also fit at {' or '.join(places)}." if places else ""
     if lead.account.location == best.location and lead.account.code in ("", best.code):
-        return _stated(context, heading, _with_good_run(first, leads), other)
-    lead = lead._replace(account=lead.account.noting(*best.notes))
+        return _stated(
+            context, heading, _with_good_run(first._replace(account=best.noting(note)), leads), other
+        )
+    lead = lead._replace(account=lead.account.noting(*best.notes, note))
+    if Sign.NAMES_CROSSED in lead.account.signs:
+        lead = lead._replace(rulings=judge(context, lead.account.proposals))
     return _stated(context, _none_odd(heading), _with_good_run(lead, leads))
 
 

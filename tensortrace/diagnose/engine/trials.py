@@ -99,6 +99,8 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
         trial = trial.objecting(Choice("this is right for the earlier runs of that line too"))
     if any(_is_done_on_a_branch(context, replay, each) for each in effects if isinstance(each, Relayout)):
         trial = trial.objecting(Choice("this tensor is meant, and not the one that has that shape already"))
+    if any(_is_in_shared_block(context, each) for each in effects if isinstance(each, Relayout)):
+        trial = trial.objecting(Choice("the other blocks of that class need it too"))
     if any(_overrules_a_step(context, each) for each in effects):
         trial = trial.objecting(Choice())
     if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
@@ -117,6 +119,22 @@ def _alters_other_runs(context: Context, replay: Replay) -> bool:
     """Whether a run of the edited code that has nothing to do with the failure would change too."""
     others = (run for run in replay.edited.values() if run.id not in context.window.ancestors)
     return any(replay.now(result).shape != result.shape for run in others for result in run.outputs)
+
+
+def _is_in_shared_block(context: Context, effect: Relayout) -> bool:
+    """Whether a step is added to what a block is handed, though the model has more such blocks to run."""
+    tensor = effect.tensors[0]
+    edited = None if effect.caller else effect.reader or context.ops.get(tensor.op)
+    if not (
+        (site := edited and edited.site) and site.location and site.location.function.endswith(".forward")
+    ):
+        return False
+    maker = context.trail(tensor, "ndim").origin
+    if maker and site.location.function in (line.function for line in maker.site.lines):
+        return False
+    block = site.location.function.removesuffix("forward")
+    built = (op.site.lines for op in context.recent(frozenset({"empty"})) if op.site.location)
+    return len({lines[1:] for lines in built if lines[0].function == f"{block}__init__"}) > 1
 
 
 def _overrules_a_step(context: Context, effect: Reshaping) -> bool:

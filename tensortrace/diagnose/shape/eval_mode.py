@@ -6,6 +6,7 @@ import ast
 import re
 
 from tensortrace.diagnose.edits.repairs import Writer
+from tensortrace.diagnose.engine.arguments import is_forward
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
@@ -26,7 +27,8 @@ def _model_call(program: Program, op: Op) -> Code:
 def switched_on(op: Op) -> Writer:
     def write(program: Program) -> list[Change]:
         call = _model_call(program, op)
-        required(re.fullmatch(r"[\w.]+", op.site.model))
+        # If ``forward`` was called by name, the outermost module that was seen is only one of its layers.
+        required(re.fullmatch(r"[\w.]+", op.site.model) and not is_forward(call.scope))
         switch = program.enclosing(call, *_NO_GRADIENTS)
         first = switch.statement if switch and isinstance(switch.statement.node, ast.With) else call.statement
         bindings = program.bindings(call, op.site.model.partition(".")[0])

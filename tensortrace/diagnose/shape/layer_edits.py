@@ -99,6 +99,12 @@ def is_written_as_multiple(program: Program, built: Op, factor: int) -> bool:
     return is_product and any(getattr(each, "value", None) == factor for each in (node.left, node.right))
 
 
+def is_written_as_sum(program: Program, built: Op) -> bool:
+    """Whoever wrote ``a + b`` has counted the parts of a join."""
+    size = size_given(program, built, is_input=True).node
+    return isinstance(size, ast.BinOp) and isinstance(size.op, ast.Add)
+
+
 def joined_beyond(data: Trail, size: int) -> list[int]:
     """The widths that a cat joined to one part, or to all parts but one, which alone have this size."""
     how, parts = size_history.made_by(data)

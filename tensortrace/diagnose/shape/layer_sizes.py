@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from tensortrace.diagnose.engine.callers import (
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import NewArguments, Reshaping, Resize
+from tensortrace.diagnose.engine.operands import with_operands
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
 from tensortrace.diagnose.engine.trail import Trail
@@ -28,11 +30,13 @@ from tensortrace.lineage.axes.window import is_one_call
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Call, Family, Role
+from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Location, Op, Shape
 
 _RESIZING = ("Resize", "resize", "CenterCrop", "RandomCrop", "RandomResizedCrop", "crop", "interpolate")
 _COMPUTING = families.LAYERS | families.JOINS | families.POOLS | families.UNARY | families.RESHAPES
+_USUAL_SIDES = (28, 32, 48, 64, 96, 128, 150, 224, 227, 256, 299, 512)
 _MOST_LAYERS = 12
 _NEARBY = 200
 _GATES = {"LSTM": 4, "GRU": 3, "RNN": 1}
@@ -116,6 +120,12 @@ def is_own_layer(context: Context, data: Trail) -> bool:
     """Whether a size began at a layer whose sizes the user's line spells out."""
     built = own_origin(context, data)
     return built is not None and builds_layer(built) and not is_built_by_library(built)
+
+
+def has_twins(context: Context, built: Op) -> bool:
+    """Whether its line built further layers with the same sizes. A recurrent one has several such weights."""
+    alike = (op for op in context.same_code(built) if op.outputs[0].shape == built.outputs[0].shape)
+    return builds_layer(built) and len(built.outputs[0].shape) > 1 and not _is_recurrent(built) and any(alike)
 
 
 def could_give(context: Context, data: Trail, size: int) -> bool:
@@ -218,7 +228,9 @@ def for_flattened_maps(
     lacks_a_step = size in (*halved, channels, math.prod(factors) * 2 ** len(sides))
     slid = [call_of(link.hops[-1].op) for link in size_history.changes(context, data) if link.origin]
     slid = [call for call in slid if call.is_a(Family.CONVOLUTION, Family.POOL)]
-    is_other_window = lacks_a_step or has_other_window(context)
+    is_other_window = (
+        lacks_a_step or has_other_window(context) or not _is_accounted_for(context, size, factors, slid)
+    )
     assumes = [shown_by(not is_other_window, "each convolution and pool is as meant")]
     # Saved weights may suit other pictures. They cannot suit two layers that do not fit each other.
     assumes += [] if _is_built_after_loading(context, built) else [NO_WEIGHTS_LOADED]
@@ -240,6 +252,32 @@ def for_flattened_maps(
         if channels * side**2 != size or given == side * math.prod(map(_stride, slid)):
             return assumes
     return [never_refers_to(words, *_RESIZING), *assumes]
+
+
+def _is_accounted_for(context: Context, size: int, factors: Sequence[int], slid: Sequence[Call]) -> bool:
+    """Whether a known mistake gives the layer's size: in the pictures' size, the channels or the padding."""
+    channels, *sides = factors
+    if not slid or size == math.prod(sides):
+        return True
+    first, stride = slid[-1], math.prod(map(_stride, slid))
+    given = first.input.shape[-len(sides) :]
+    if size == channels * math.prod((each or 0) // stride for each in given):
+        return True
+    return any(size == channels * _places_left(slid, (side,) * len(sides)) for side in _USUAL_SIDES)
+
+
+def _places_left(slid: Sequence[Call], sides: Shape) -> int:
+    """In each map, after these windows have slid over a picture with other sides. The last comes first."""
+    with suppress(Misfit):
+        for call in reversed(slid):
+            given = call.input._replace(
+                meta=call.input.meta._replace(shape=(*call.input.shape[: -len(sides)], *sides))
+            )
+            sides = (results_of(with_operands(call, {call.input: given}), call.op) or [(0,)])[0][
+                -len(sides) :
+            ]
+        return math.prod(side or 0 for side in sides)
+    return 0
 
 
 def _stride(call: Call) -> int:

@@ -6,7 +6,7 @@ import ast
 
 from tensortrace.diagnose.edits.repairs import swapped_arguments
 from tensortrace.diagnose.engine.advice import operand_code
-from tensortrace.diagnose.engine.arguments import handed_down
+from tensortrace.diagnose.engine.arguments import assigned_value, handed_down
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -20,7 +20,7 @@ from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.dtypes import is_whole, misfit_of
 from tensortrace.lineage.records import Location, Version
 from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import required
+from tensortrace.syntax.files import NoEdit, required
 from tensortrace.syntax.program import Program
 
 _EACH_IN_ITS_PLACE = Argued("Each tensor goes where an earlier call had it, or one from the same line.")
@@ -83,6 +83,19 @@ def arguments_swapped(context: Context, side: Side) -> Candidate | None:
     )
 
 
+def _set_anew(program: Program, read: Code) -> Code:
+    """As ``images`` is by ``images = labels.to(device)``, in a loop over images and labels."""
+    required(isinstance(read.node, ast.Name))
+    for definition in required(program.definitions(read)):
+        value = assigned_value(definition)
+        earlier = [
+            each for each in program.bindings(read, read.text) if each.node.lineno < definition.node.lineno
+        ]
+        if value and earlier and read.text not in value.names_read:
+            return definition
+    raise NoEdit
+
+
 @cause("dtype/wrong-tensor", Level.LIKELY)
 def wrong_tensor(context: Context, side: Side) -> Candidate | None:
     """The tensor has neither the dtype nor the shape for its place, or it suits another place of the call.
@@ -103,6 +116,11 @@ def wrong_tensor(context: Context, side: Side) -> Candidate | None:
     given = read_source(
         context, lambda program: _handovers(context, operand_code(program, context, side.tensor)[0])
     )
+    if given and (anew := read_source(context, lambda program: _set_anew(program, given[-1]))):
+        text = f"{anew.text} is set anew here, from another tensor than the one that it held"
+        return at_failing_line(context, side.trail, text, "pass the tensor that is meant.").placed_at(
+            _line_of(anew)
+        )
     name = given[-1].one_line if given else name
     text = f"{name} is passed here, and a cast would still leave it the wrong shape"
     found = at_failing_line(

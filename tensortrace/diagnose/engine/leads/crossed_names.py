@@ -14,7 +14,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.leads.lines_run import lines_run, lines_that_built
 from tensortrace.diagnose.engine.leads.reach import can_bear_on_fault
-from tensortrace.diagnose.engine.proposals import meant
+from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.signs import Sign
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.records import Location, Op
@@ -103,15 +103,28 @@ def _crossed(
         found = lead_at(
             trail, op, line, text, Sign.NAMES_CROSSED if is_both else Sign.NAME_OF_OTHER_PARAMETER
         )
-        yield _swapping(found, first, second)
+        is_exact = (one, two) == (_words(second_place), _words(first_place))
+        yield _swapping(found, first, second, is_plain=is_exact and _is_only_call(context, first.parent))
 
 
-def _swapping(found: Candidate, first: Code, second: Code) -> Candidate:
+def _is_only_call(context: Context, call: Code) -> bool:
+    """Of a function of the user's. A second call, as for a decoder, may rightly be the first one's mirror."""
+    is_librarys = any(re.fullmatch(kind, call.called) for kind in _OF_LIBRARY)
+    is_repeated = any(isinstance(each.node, ast.For | ast.While) for each in call.outward_in_scope())
+    has_worked = is_repeated and bool(context.earlier_calls)
+    return (
+        not (is_librarys or has_worked)
+        and context.program.is_whole
+        and not context.program.calls(call.called)[1:]
+    )
+
+
+def _swapping(found: Candidate, first: Code, second: Code, *, is_plain: bool) -> Candidate:
     reading = f"{first.one_line} and {second.one_line} are what their names say"
     return found.fixed_by("swap the two.").proposing(
         _BY_THEIR_NAMES,
         lambda program: [first.replaced(second.text), second.replaced(first.text)],
-        assumes=[meant(reading)],
+        assumes=[shown_by(is_plain, reading)],
         reading=reading,
     )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.judge import Ruling
 from tensortrace.diagnose.engine.signs import Sign
+from tensortrace.lineage.records import Location
 
 POINTS_TO_DOUBLE = 3
 FOR_NO_LINE = 7
@@ -129,6 +130,13 @@ def telling_lead(lines: Sequence[Line]) -> Lead:
     return next(
         (lead for lead in alike if is_bare_step and Sign.BEST_ACCOUNT in lead.account.signs), first.lead
     )
+
+
+def other_places(lines: Sequence[Line]) -> list[Location]:
+    """Where the missing step of a proved repair would do as well. No run can tell which is meant."""
+    first = lines[0]
+    alike = [line.lead.account for line in lines if first.lead.reading in line.readings]
+    return [] if Sign.CORRECTION_FITS in first.signs else [each.location for each in alike if each.location]
 
 
 def _odds(points: int) -> float:

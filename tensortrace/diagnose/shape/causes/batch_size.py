@@ -265,6 +265,9 @@ def _evaluated(context: Context, found: Candidate) -> Candidate:
     words = "this is a prediction, and any later training calls .train()"
     predicts = Assumption(words, lambda _: eval_mode.is_prediction(context.program, context.op) or None)
     line = next((call.location for call in context.op.site.modules[:1]), None) or context.location
+    stack = context.op.site.lines
+    outer = stack[stack.index(line) :] if line in stack else ()
+    line = next((each for each in outer if not each.function.endswith(".forward")), line)
     found = found.fixed_by("call .eval() on the model first.", line)
     return found.proposing(_EVALUATING, eval_mode.switched_on(context.op), assumes=[predicts])
 

@@ -205,19 +205,24 @@ def layer_widths_differ(context: Context, side: Side) -> Candidate | None:
     is_counted = bool(parts) and context.can_tell(
         lambda program: layer_edits.is_written_as_multiple(program, op, max(len(parts), 2))
     )
+    has_own_part = is_joined and any(
+        layer_sizes.is_own_layer(context, context.trail(*part)) for part in parts
+    )
+    is_counted |= has_own_part and context.can_tell(
+        lambda program: layer_edits.is_written_as_sum(program, op)
+    )
+    # Resizing one of the layers that a loop builds would not fit, though resizing all of them may.
+    is_one_of_a_loop = (
+        source and source.site.callers != op.site.callers and layer_sizes.has_twins(context, source)
+    )
+    is_doubted = is_one_of_many or is_counted or is_one_of_a_loop or _has_shrunk(side, data)
     assumes = [
-        shown_by(
-            how != "product" and not (is_one_of_many or is_counted or _has_shrunk(side, data)), _AS_MEANT
-        ),
+        shown_by(how != "product" and not is_doubted, _AS_MEANT),
         *_neighbours_agree(context, side, op, data),
     ]
     account = _built_for(context, side, op, assumes, _AS_MEANT)
     # If it was not built for some of the parts, any of them may be the one with the wrong width.
-    is_open = (
-        is_joined
-        and not layer_edits.joined_beyond(data.trail, side.value)
-        and any(layer_sizes.is_own_layer(context, context.trail(*part)) for part in parts)
-    )
+    is_open = has_own_part and not layer_edits.joined_beyond(data.trail, side.value)
     return doubted(account) if is_open else account
 
 
