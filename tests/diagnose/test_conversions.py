@@ -373,3 +373,21 @@ def test_a_cast_at_one_of_many_uses_is_a_choice(runner):
     """
     (condition,) = conditions(runner, program)
     assert condition.startswith("tags is to stay as it is")
+
+
+def test_a_move_does_not_go_by_an_attribute_that_is_set_later(runner):
+    _, _, after = fixed(
+        runner,
+        """
+        class Solver:
+            def __init__(self):
+                self.build()
+                self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+            def build(self):
+                self.model = nn.Linear(3, 1)
+            def run(self):
+                return self.model(torch.ones(2, 3).to(self.device))
+        Solver().run()
+        """,
+    )
+    assert "nn.Linear(3, 1).to(self.device)" not in after

@@ -269,6 +269,16 @@ def test_eval_is_not_written_into_a_forward_that_is_called_by_name(failing):
     assert "call .eval()" in recording.findings[0].fix
 
 
+def spread_of_more_columns_than_were_scaled():
+    table = torch.rand(11, 9)
+    return (table[:, 4:] - table[:, 4:].mean(0, keepdim=True)) / table.std(dim=0, keepdim=True)
+
+
+def table_in_the_place_of_the_ids():
+    ids, table = torch.ones(5, 7, dtype=torch.long), torch.rand(9, 4).round()
+    return nn.functional.embedding(table, ids)
+
+
 def sure_edits(recording):
     return [edit.new.strip() for edit in recording.findings[0].edits if not edit.condition]
 
@@ -304,6 +314,8 @@ def sure_edits(recording):
         column_whose_index_is_missing,
         view_that_loses_the_batch_in_a_model,
         maps_that_are_also_returned,
+        spread_of_more_columns_than_were_scaled,
+        table_in_the_place_of_the_ids,
         maps_that_no_usual_picture_would_shrink_to_fit,
         layer_that_counts_both_parts,
     ],

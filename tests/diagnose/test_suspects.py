@@ -226,3 +226,21 @@ def test_one_of_two_sizes_that_are_read_alike_is_corrected_by_itself(failing):
         filters = torch.rand(4, 5, 9)
         filters.view(filters.size(0), 1, filters.size(0), filters.size(2))
     assert "(filters.size(0), 1, filters.size(1), filters.size(2))" in recording.findings[0].edits[0].new
+
+
+class Widened(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.first = nn.Linear(4, width)
+        self.second = nn.Linear(width * 2, 3)
+
+
+def test_the_one_layer_that_a_checkpoint_does_not_fit_is_the_first_suspect(failing):
+    saved = Widened(6).state_dict() | {"second.weight": torch.zeros(3, 6)}
+    with failing(RuntimeError) as recording:
+        model = Widened(6)
+        model.load_state_dict(saved)
+    assert [each.source for each in blamed_lines(recording.findings[0])] == [
+        "self.second = nn.Linear(width * 2, 3)",
+        "model = Widened(6)",
+    ]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tensortrace.diagnose.checkpoint import keys
 from tensortrace.diagnose.engine import naming
-from tensortrace.diagnose.engine.callers import builds_layer, is_loaded, passed_through
+from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor, is_loaded, passed_through
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
@@ -367,7 +367,13 @@ def size_differs(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     if any(other(context, side) for other in (other_class_count, saved_transposed, other_vocabulary)):
         return None
     fix = "build it with the sizes that it was saved with, if it is the same model."
-    return _or_the_other_model(context, side, _at(side, model_line(context), _first_resized(found), fix))
+    whole, built = _at(side, model_line(context), _first_resized(found), fix), _layer(context)
+    # A size that the model is given would differ in the layers on both sides of it.
+    is_one_layer = len({key.rpartition(".")[0] for key in found.resized}) == 1
+    if is_one_layer and built and is_in_constructor(built) and built.site.location != whole.location:
+        given = replace(whole, text="The model is given its sizes here", fix="")
+        return doubted(whole.placed_at(built.site.location), given)
+    return _or_the_other_model(context, side, whole)
 
 
 @cause("checkpoint/optimizer-groups", Level.LIKELY, _KEYS)

@@ -25,6 +25,7 @@ from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit, required
 from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import calls_of
 
 _CHOOSERS = families.MOVES | families.names("tensor zeros ones randn rand randint arange full empty")
 
@@ -206,6 +207,10 @@ def _is_same_variable(program: Program, name: str, written: Code, code: Code, st
     bindings = program.bindings(code, name)
     if name == "self":
         is_same_class = bool(bindings) and code.scope.parent == written.scope.parent
+        if is_same_class and code.scope.node.name != "__init__":
+            # The constructor may call this method before it has set the attribute.
+            calls = (each for each in calls_of(program, code.scope) if code.scope.parent in each.outward())
+            code = next((each for each in calls if getattr(each.scope.node, "name", "") == "__init__"), code)
         return is_same_class and (
             code.scope.node.name != "__init__"
             or code.scope == written.scope

@@ -115,6 +115,8 @@ def doubt_about_cast(context: Context, tensor: Version, dtype: str) -> Choice | 
         return Choice("it is a mask" if dtype == "bool" else "it holds positions, and is no mask")
     if dtype == "bool" and misfit_of(call) and swap_partner(context, tensor):
         return Choice(_IN_ORDER)
+    if is_whole(dtype) and call.name == "embedding" and is_whole(call.weight.meta.dtype):
+        return Choice(_IN_ORDER)
     if is_whole(tensor.meta.dtype) == is_whole(dtype) or _began_as(context, tensor, dtype):
         return None
     if (

@@ -9,7 +9,14 @@ from dataclasses import dataclass, replace
 
 from tensortrace.diagnose.engine.assumptions import passed_twice
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.effects import Instead, Relayout, Reshaping, Substitute, corrects
+from tensortrace.diagnose.engine.effects import (
+    Instead,
+    NewArguments,
+    Relayout,
+    Reshaping,
+    Substitute,
+    corrects,
+)
 from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
@@ -106,6 +113,8 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
     if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
         trial = trial.objecting(Choice("the stacked parts are meant to take turns, and not to go end to end"))
     if any(_broadcasts_blindly(context, each) for each in effects if isinstance(each, Relayout)):
+        trial = trial.objecting(Choice())
+    if any(_moves_a_kept_reduction(context, each) for each in effects if isinstance(each, NewArguments)):
         trial = trial.objecting(Choice())
     if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
         trial = trial.objecting(Choice("the softmax that has no dim= is to work along another axis"))
@@ -204,6 +213,16 @@ def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
         return False
     rows, columns = map(context.layouts.meaning, context.layouts.of(largest)[-2:])
     return (rows, columns) != (Meaning.STEPS, Meaning.FEATURES)
+
+
+def _moves_a_kept_reduction(context: Context, effect: NewArguments) -> bool:
+    """What ``keepdim`` leaves of the clashing dimension broadcasts to any size, so its fit shows nothing."""
+    call, clash = call_of(effect.op), context.clash
+    if not (clash and call.get("keepdim") is True and context.call.is_a(Family.BROADCASTING)):
+        return False
+    sides = (context.trail(*each) for each in clash[:2] if each)
+    kept = {hop.trait.property for side in sides for hop in side.hops if hop.op.id == effect.op.id}
+    return effect.arguments.get("dim") in kept
 
 
 def _is_statistic_of(context: Context, vector: Version, table: Version) -> bool:
