@@ -95,6 +95,8 @@ class ValueEvidence:
     tokenizer: Tokenizer | None = None
     lone_sample: Spread | None = None
     """The values of the sample in ``row``, if no other sample of its batch is beyond the limit."""
+    has_lost_write: bool = False
+    """Whether a tensor on the path was written to by an operation that folding has dropped."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -250,3 +250,18 @@ def test_the_reach_of_a_write_is_what_pytorch_changes():
         told.append(writes[0].reach if writes else "none")
         assert told[-1] == ("all" if read.all() else "some" if read.any() else "none")
     assert set(told) == {"all", "some", "none"}
+
+
+@pytest.mark.parametrize("is_written", [True, False])
+def test_a_write_that_was_folded_away_leaves_the_tensors_line_a_suspect(failing, is_written):
+    with failing(IndexError, max_operations=1000) as recording:
+        labels = torch.tensor([0, 1, 2, 1, 0, 2 if is_written else 255]).view(-1)
+        if is_written:
+            labels._base.view(2, 3)[1][2] = 255
+        count = torch.zeros(1)
+        for _ in range(3000):
+            count = count + 1
+        torch.nn.functional.cross_entropy(torch.rand(6, 3), labels)
+    (finding,) = recording.findings
+    assert (finding.origin is None) == is_written
+    assert ("written to since" in finding.text) == is_written

@@ -139,7 +139,15 @@ def _followed(scene: Scene, found: ValueEvidence, place: float | None) -> ValueE
         )
         place, may_widen = place if is_in_order else None, may_widen and not _takes_a_column(op)
         path.append(source)
-    return replace(found, path=tuple(path))
+    return replace(found, path=tuple(path), has_lost_write=_has_lost_write(scene, path))
+
+
+def _has_lost_write(scene: Scene, path: list[Version]) -> bool:
+    """PyTorch counts the writes to a tensor's memory, through any of its views."""
+    seen = sum(families.is_in_place(op.name) for each in path if (op := scene.ops.get(each.op)))
+    old = (scene.tensor(each) for each in path if scene.recorder.store.is_folded(each.op))
+    with read_values.unobserved():
+        return any(each is not None and not each.is_inference() and each._version > seen for each in old)
 
 
 def _writes_aside(scene: Scene, path: list[Version], found: ValueEvidence) -> list[Write]:

@@ -72,8 +72,10 @@ def _with_writes(context: Context, side: BadValue, best: Candidate) -> Candidate
     """The line that made the tensor is not proved, if another view has written to it since."""
     writes = {op.site.location: op for op in map(context.ops.get, side.found.suspects) if op}
     writes.pop(best.location, None)
-    if not writes or best.location != entry_line(context, side):
+    if not (writes or side.found.has_lost_write) or best.location != entry_line(context, side):
         return best
+    if side.found.has_lost_write and best.location:
+        best = best.noting("It has been written to since, too long ago for that line to be on record.")
     text = f"This write through another view can have put the {side.found.spread.value} there"
     return doubted(best, *(Candidate(side.trail, text, op, line) for line, op in writes.items()))
 

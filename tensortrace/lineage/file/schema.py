@@ -264,6 +264,7 @@ _values = record(
     is_whole=FLAG,
     row=optional(COUNT),
     is_constant=FLAG,
+    has_lost_write=FLAG,
     suspects=many(COUNT),
     tokenizer=optional(record(Tokenizer, size=COUNT, added=optional(LOCATION))),
     lone_sample=optional(_spread),

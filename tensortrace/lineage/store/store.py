@@ -57,6 +57,9 @@ class Store:
         newest_first: Iterator[Iterator[int]] = map(reversed, [self.records])
         return next(chain.from_iterable(newest_first), 0)
 
+    def is_folded(self, op_id: int) -> bool:
+        return op_id < self._start
+
     def pin(self, owner: object, op_ids: Iterable[int]) -> None:
         """Keep these operations whole, and their inputs' origins, until the owner's pin is released."""
         self._pins[owner] = frozenset(op_ids)
