@@ -244,3 +244,27 @@ def test_the_one_layer_that_a_checkpoint_does_not_fit_is_the_first_suspect(faili
         "self.second = nn.Linear(width * 2, 3)",
         "model = Widened(6)",
     ]
+
+
+def feeds_labels_by_assignment(layer, batches):
+    for images, labels in batches:
+        images = labels.cpu()
+        layer(images)
+
+
+def feeds_labels_at_the_call(layer, batches):
+    for images, labels in batches:
+        x, y = images.cpu(), labels.cpu()
+    for images, labels in batches:
+        x, y = images.cpu(), labels.cpu()
+        layer(y), x.sum()
+
+
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [(feeds_labels_by_assignment, "images = labels.cpu()"), (feeds_labels_at_the_call, "layer(y), x.sum()")],
+)
+def test_labels_in_the_place_of_pictures_are_blamed_where_they_took_it(failing, program, line):
+    with failing() as recording:
+        program(nn.Conv2d(1, 2, 3), [(torch.rand(5, 1, 8, 8), torch.arange(5))])
+    assert first_blamed(recording) == line

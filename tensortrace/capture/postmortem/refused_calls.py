@@ -109,7 +109,8 @@ def _no_such_form(call: Code, names: Names, message: str) -> Refusal | None:
     is_method &= isinstance(function, ast.Attribute)
     if is_spread or not (owner is torch or metadata.is_tensor(owner) or is_method):
         return None
-    values = [peek(each, {}) for each in given[owner is torch and "got (Tensor," in message :]]
+    has_subject = owner is torch and "got (Tensor," in message
+    values = [peek(each, {}) for each in (given[1:] if has_subject else given)]
     is_literal = "invalid combination" in message and not any(value is MISSING for value in values)
     is_unlisted = call.called in ("cat", "stack") and [
         metadata.is_tensor(peek(each, names)) for each in given[:2]

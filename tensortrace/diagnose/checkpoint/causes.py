@@ -372,7 +372,7 @@ def size_differs(context: Context, side: UnfitCheckpoint) -> Candidate | None:
     is_one_layer = len({key.rpartition(".")[0] for key in found.resized}) == 1
     if is_one_layer and built and is_in_constructor(built) and built.site.location != whole.location:
         given = replace(whole, text="The model is given its sizes here", fix="")
-        return doubted(whole.placed_at(built.site.location), given)
+        whole = doubted(whole.placed_at(built.site.location), given)
     return _or_the_other_model(context, side, whole)
 
 

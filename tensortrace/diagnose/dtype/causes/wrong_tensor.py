@@ -88,10 +88,9 @@ def _set_anew(program: Program, read: Code) -> Code:
     required(isinstance(read.node, ast.Name))
     for definition in required(program.definitions(read)):
         value = assigned_value(definition)
-        earlier = [
-            each for each in program.bindings(read, read.text) if each.node.lineno < definition.node.lineno
-        ]
-        if value and earlier and read.text not in value.names_read:
+        loops = (each for each in definition.outward_in_scope() if isinstance(each.node, ast.For))
+        is_loops = any(read.text in loop.at(loop.node.target).words for loop in loops)
+        if value and is_loops and read.text not in value.names_read:
             return definition
     raise NoEdit
 

@@ -103,7 +103,7 @@ def _crossed(
         found = lead_at(
             trail, op, line, text, Sign.NAMES_CROSSED if is_both else Sign.NAME_OF_OTHER_PARAMETER
         )
-        is_exact = (one, two) == (_words(second_place), _words(first_place))
+        is_exact = is_both and (one, two) == (_words(second_place), _words(first_place))
         yield _swapping(found, first, second, is_plain=is_exact and _is_only_call(context, first.parent))
 
 
