@@ -100,7 +100,7 @@ class Replay:
         match effect:
             case Resize(shapes, Op() as reader):
                 anew = {
-                    t: _reshaped(t, shape)._replace(op=next(self._new_ids)) for t, shape in shapes.items()
+                    t: with_shape(t, shape)._replace(op=next(self._new_ids)) for t, shape in shapes.items()
                 }
                 self._rewrite(reader, lambda op: _with_tensors(op, lambda t: anew.get(t, t)))
             case Relisted(op):
@@ -110,7 +110,7 @@ class Replay:
             case Resize(shapes):
                 for tensor, shape in shapes.items():
                     self._made_as[tensor[:2]] = shape
-                    self._change(tensor, _reshaped(tensor, shape))
+                    self._change(tensor, with_shape(tensor, shape))
                     self._wake(filter(None, [self._window.ops.get(tensor.op)]))
             case NewArguments(op, arguments, name):
                 for run in self._runs(op):
@@ -241,7 +241,7 @@ class Replay:
             raise Misfit  # In a loop, each turn would add a dimension.
         if len(shapes) != len(recorded.outputs) and recorded.outputs:
             raise Misfit  # The program unpacks them.
-        results = tuple(map(_reshaped, recorded.outputs, shapes))
+        results = tuple(map(with_shape, recorded.outputs, shapes))
         self.ops[recorded.id].append(replace(op, outputs=results))
         for old, new in zip(recorded.outputs, results, strict=True):
             for number, added in self._after.get(recorded.id, ()):
@@ -296,7 +296,7 @@ def _outline(op: Op) -> object:
     return bare.name, bare.args, bare.kwargs
 
 
-def _reshaped(tensor: Version, shape: Shape) -> Version:
+def with_shape(tensor: Version, shape: Shape) -> Version:
     return tensor._replace(meta=tensor.meta._replace(shape=shape))
 
 
@@ -334,4 +334,4 @@ def _with_own_state(op: Op, context: Context) -> Op:
     makers = {state: context.ops.get(state.op) for state in call.in_role(Role.STATE)}
     own = [state for state, maker in makers.items() if maker and maker.name == "zeros" and maker.site.via]
     batch = call.input.shape[:2][-1 if call.is_a(Family.RECURRENT) and not call.get("batch_first") else 0]
-    return _with_tensors(op, lambda t: _reshaped(t, (*t.shape[:-2], batch, t.shape[-1])) if t in own else t)
+    return _with_tensors(op, lambda t: with_shape(t, (*t.shape[:-2], batch, t.shape[-1])) if t in own else t)

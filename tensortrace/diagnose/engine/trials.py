@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tensortrace.diagnose.engine.assumptions import passed_twice
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.doubts import doubts_about
 from tensortrace.diagnose.engine.effects import (
-    Instead,
-    NewArguments,
-    Relayout,
     Reshaping,
     Substitute,
     corrects,
@@ -21,22 +18,14 @@ from tensortrace.diagnose.engine.hearing import Hearing
 from tensortrace.diagnose.engine.later_readers import is_never_read
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
 from tensortrace.diagnose.engine.replay import NotKnown, Replay
-from tensortrace.lineage.axes.meanings import Meaning
-from tensortrace.lineage.axes.window import data_of
-from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Clash, Family
-from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.operators.results import Misfit, results_of
 from tensortrace.lineage.operators.table import UNKNOWN_FORM, call_of, find_clash
 from tensortrace.lineage.operators.traits import Trait
-from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.records import Op
 
-_MOST_HOPS = 12
-_FEW_FEATURES = 8
 _NORM = re.compile(r"BatchNorm([123])d")
 _NORM_DIMENSIONS = {"1": (2, 3), "2": (4,), "3": (5,)}
-_SPREADING = ("expand", "expand_as", "repeat")
 
 
 @dataclass(frozen=True)
@@ -100,178 +89,9 @@ def tried(context: Context, effects: Sequence[Reshaping]) -> Trial:
         hearing.is_easy(),
         len(hearing.disturbed()),
     )
-    if not replay.is_whole:
-        trial = trial.objecting(Choice())
-    if _alters_other_runs(context, replay):
-        trial = trial.objecting(Choice("this is right for the earlier runs of that line too"))
-    if any(_is_done_on_a_branch(context, replay, each) for each in effects if isinstance(each, Relayout)):
-        trial = trial.objecting(Choice("this tensor is meant, and not the one that has that shape already"))
-    if any(_is_in_shared_block(context, each) for each in effects if isinstance(each, Relayout)):
-        trial = trial.objecting(Choice("the other blocks of that class need it too"))
-    if any(_overrules_a_step(context, each) for each in effects):
-        trial = trial.objecting(Choice())
-    if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
-        trial = trial.objecting(Choice("the stacked parts are meant to take turns, and not to go end to end"))
-    if any(_broadcasts_blindly(context, each) for each in effects if isinstance(each, Relayout)):
-        trial = trial.objecting(Choice())
-    if any(_moves_a_kept_reduction(context, each) for each in effects if isinstance(each, NewArguments)):
-        trial = trial.objecting(Choice())
-    if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
-        trial = trial.objecting(Choice("the softmax that has no dim= is to work along another axis"))
-    if twice := passed_twice(context):
-        trial = trial.objecting(Choice(f"{twice[0].text} is meant to be passed twice"))
+    trial = trial.objecting(*doubts_about(context, replay))
     substitute = next((effect for effect in effects if isinstance(effect, Substitute)), None)
     return _with_other_tensors(context, trial, substitute) if substitute else trial
-
-
-def _alters_other_runs(context: Context, replay: Replay) -> bool:
-    """Whether a run of the edited code that has nothing to do with the failure would change too."""
-    others = (run for run in replay.edited.values() if run.id not in context.window.ancestors)
-    return any(replay.now(result).shape != result.shape for run in others for result in run.outputs)
-
-
-def _is_in_shared_block(context: Context, effect: Relayout) -> bool:
-    """Whether a step is added to what a block is handed, though the model has more such blocks to run."""
-    tensor = effect.tensors[0]
-    edited = None if effect.caller else effect.reader or context.ops.get(tensor.op)
-    if not (
-        (site := edited and edited.site) and site.location and site.location.function.endswith(".forward")
-    ):
-        return False
-    maker = context.trail(tensor, "ndim").origin
-    if maker and site.location.function in (line.function for line in maker.site.lines):
-        return False
-    block = site.location.function.removesuffix("forward")
-    built = (op.site.lines for op in context.recent(frozenset({"empty"})) if op.site.location)
-    return len({lines[1:] for lines in built if lines[0].function == f"{block}__init__"}) > 1
-
-
-def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
-    """Whether an edit drops the user's transpose, or rearranges what their code has just laid out.
-
-    Whoever wrote that step wanted its layout, and may have given it the wrong tensor.
-    """
-    if isinstance(effect, Instead) and effect.added.name == "clone" and not _adds_a_batch(effect.op):
-        return True
-    if isinstance(effect, Instead) and effect.added.name == "flatten" and len(effect.op.inputs[0].shape) == 2:
-        return context.call.is_a(Family.BROADCASTING, Family.INDEXING)  # The edit would flatten nothing.
-    if isinstance(effect, Instead) and effect.op.name == "unsqueeze" and context.op.name in _SPREADING:
-        return effect.op.site.location == context.op.site.location  # The two were written for each other.
-    if isinstance(effect, Relayout) and effect.added.name == context.op.name == "unsqueeze":
-        return True
-    if isinstance(effect, Instead):
-        return effect.op.name in families.TRANSPOSES and effect.added.name not in families.TRANSPOSES
-    if not (
-        isinstance(effect, Relayout) and effect.added.name in (*families.TRANSPOSES, "flatten", "squeeze")
-    ):
-        return False
-    makers = filter(None, (context.window.ops.get(tensor.op) for tensor in effect.tensors))
-    is_turning = effect.added.name != "squeeze"
-    return any(
-        not op.site.via and (_adds_axes(op) or (is_turning and op.name in families.TRANSPOSES))
-        for op in makers
-    )
-
-
-def _adds_a_batch(op: Op) -> bool:
-    return op.name == "unsqueeze" and call_of(op).dim == 0
-
-
-def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
-    """A flatten after a ``stack`` gives the sizes that a ``cat`` would, with the values in another order."""
-    if effect.added.name != "flatten":
-        return False
-    shape, start = effect.tensors[0].shape, next(iter(integers(effect.added.args)), 0)
-    for op in (op for op in context.window.ancestors.values() if op.name == "stack" and not op.site.via):
-        made = op.outputs[0].shape
-        along = call_of(op).dim % len(made)
-        if len(made) == len(shape) and along > start % len(shape) and made[:along] == shape[:along]:
-            return True
-    return False
-
-
-def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
-    """Whether new axes of size 1 would make it fit in more than one way, or fit a tensor of any kind."""
-    call, shape = context.call, effect.tensors[0].shape
-    if effect.added.name not in ("unsqueeze", "getitem"):
-        return False
-    if call.name == "linear":  # One that takes a single feature takes any tensor so.
-        return call.weight.shape[-1] == 1 and (call.input.shape[-1] or 0) <= _FEW_FEATURES
-    if not call.is_a(Family.BROADCASTING):
-        return False
-    largest = max(call.tensors, key=lambda tensor: len(tensor.shape))
-    other = largest.shape
-    if call.name in ("eq", "ne"):
-        return len(other) > len(shape) + 1
-    # One value a row fits a table that has lost a sum or an index just as well.
-    is_open = len(other) == 2 or context.is_written_to(largest)
-    if len(shape) == 1 and is_open and not _is_statistic_of(context, effect.tensors[0], largest):
-        return True
-    # A table of pairs takes a vector along its rows as well as along its columns.
-    is_square = len(other) > len(shape) > 1 and other[-1] == other[-2] == shape[-1]
-    if not (is_square and call.is_a(Family.ARITHMETIC) and effect.tensors[0].meta.dtype != "bool"):
-        return False
-    rows, columns = map(context.layouts.meaning, context.layouts.of(largest)[-2:])
-    return (rows, columns) != (Meaning.STEPS, Meaning.FEATURES)
-
-
-def _moves_a_kept_reduction(context: Context, effect: NewArguments) -> bool:
-    """What ``keepdim`` leaves of the clashing dimension broadcasts to any size, so its fit shows nothing."""
-    call, clash = call_of(effect.op), context.clash
-    if not (clash and call.get("keepdim") is True and context.call.is_a(Family.BROADCASTING)):
-        return False
-    sides = (context.trail(*each) for each in clash[:2] if each)
-    kept = {hop.trait.property for side in sides for hop in side.hops if hop.op.id == effect.op.id}
-    return effect.arguments.get("dim") in kept
-
-
-def _is_statistic_of(context: Context, vector: Version, table: Version) -> bool:
-    """Whether it was reduced from a tensor of that shape, as a row's norm or a mask's count is."""
-    op = context.trail(vector, "ndim").origin
-    return bool(op and op.name in families.REDUCTIONS and op.inputs[0].shape[:1] == table.shape[:1])
-
-
-def _turns_a_softmax(op: Op, replay: Replay) -> bool:
-    """With no ``dim``, PyTorch picks the axis by the number of dimensions."""
-    is_open = is_softmax(op) and call_of(op).get("dim") is None
-    return is_open and len(replay.now(op.inputs[0]).shape) != len(op.inputs[0].shape)
-
-
-def _adds_axes(op: Op) -> bool:
-    return op.name in ("unsqueeze", "getitem") and len(op.outputs[0].shape) > len(op.inputs[0].shape)
-
-
-def _is_done_on_a_branch(context: Context, replay: Replay, effect: Relayout) -> bool:
-    """Whether the program gives these very values that shape elsewhere, maybe after a step that matters."""
-    made = {op.outputs[0].shape[:-1] for ops in replay.ops.values() for op in ops if op.id < 0}
-    sources = set(_sources(context, effect.tensors[0], through_layers=True))
-    reshapes = (op for op in context.window.ops.values() if op.name in families.RESHAPES and op.outputs)
-    return any(
-        op.outputs[0].shape[:-1] in made
-        and not _is_for_a_sibling(context, op, effect.tensors[0])
-        and not sources.isdisjoint(_sources(context, op.inputs[0], through_layers=False))
-        for op in reshapes
-    )
-
-
-def _is_for_a_sibling(context: Context, reshape: Op, tensor: Version) -> bool:
-    """As in ``self.mean(x.flatten(1))``, where ``self.spread(x)`` comes next and needs the same."""
-    readers = context.window.readers(reshape.outputs[0])
-    is_used_at_once = any(op.name == "linear" and op.site.lines == reshape.site.lines for op in readers)
-    return is_used_at_once and reshape.inputs[0] == tensor
-
-
-def _sources(context: Context, tensor: Version, *, through_layers: bool) -> Iterator[Version]:
-    """A tensor, and those that it was computed from with all but its last size unchanged."""
-    for _ in range(_MOST_HOPS):
-        yield tensor
-        op = context.ops.get(tensor.op)
-        if op is None or (op.name in families.LAYERS and not through_layers):
-            return
-        given = next(iter(data_of(op)), None)
-        if given is None or given.shape[:-1] != tensor.shape[:-1]:
-            return
-        tensor = given
 
 
 def would_fit(context: Context, effects: Sequence[Reshaping], *, by_message: bool = True) -> bool:

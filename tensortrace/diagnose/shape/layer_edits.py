@@ -94,9 +94,14 @@ def built_for(
 
 def is_written_as_multiple(program: Program, built: Op, factor: int) -> bool:
     """Whether a layer's input size is written as, say, ``2 * width``."""
-    node = size_given(program, built, is_input=True).node
-    is_product = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
-    return is_product and any(getattr(each, "value", None) == factor for each in (node.left, node.right))
+    return factor in factors_in(size_given(program, built, is_input=True))
+
+
+def factors_in(size: Code) -> list[int]:
+    """The 2 of ``2 * width``."""
+    node = size.node
+    sides = (node.left, node.right) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) else ()
+    return [each.value for each in sides if isinstance(each, ast.Constant) and type(each.value) is int]
 
 
 def is_written_as_sum(program: Program, built: Op) -> bool:

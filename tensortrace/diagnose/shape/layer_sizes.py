@@ -22,6 +22,7 @@ from tensortrace.diagnose.engine.effects import NewArguments, Reshaping, Resize
 from tensortrace.diagnose.engine.operands import with_operands
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
+from tensortrace.diagnose.engine.replay import with_shape
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.diagnose.shape import layer_edits
@@ -270,12 +271,9 @@ def _places_left(slid: Sequence[Call], sides: Shape) -> int:
     """In each map, after these windows have slid over a picture with other sides. The last comes first."""
     with suppress(Misfit):
         for call in reversed(slid):
-            given = call.input._replace(
-                meta=call.input.meta._replace(shape=(*call.input.shape[: -len(sides)], *sides))
-            )
-            sides = (results_of(with_operands(call, {call.input: given}), call.op) or [(0,)])[0][
-                -len(sides) :
-            ]
+            given = with_shape(call.input, (*call.input.shape[: -len(sides)], *sides))
+            shapes = results_of(with_operands(call, {call.input: given}), call.op) or [(0,)]
+            sides = shapes[0][-len(sides) :]
         return math.prod(side or 0 for side in sides)
     return 0
 

@@ -148,11 +148,7 @@ def asks_for_multiple(context: Context, built: Op) -> bool:
 
 
 def _factor_in(size: Code) -> int:
-    node = size.node
-    sides = (node.left, node.right) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) else ()
-    return next(
-        (each.value for each in sides if isinstance(each, ast.Constant) and type(each.value) is int), 1
-    )
+    return next(iter(layer_edits.factors_in(size)), 1)
 
 
 def _facing(context: Context, trail: Trail) -> Trail | None:

@@ -129,15 +129,8 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
     Call it. Resizing another layer would hide that it is missing.
     """
     with suppress(NoEdit):
-        kind = context.op.site.module_type
-        for twin in (
-            unused_layers(context, kind) if "Norm" in kind and has_served_another_line(context) else ()
-        ):
-            text = f"This calls a {kind} for the second time, and {twin.text} is never called"
-            found = lead_at(
-                side.trail, context.op, context.location, text, Sign.SKIPS_LAYER, Sign.SKIPS_FITTING_LAYER
-            )
-            return found.fixed_by(f"call {twin.text}, if that is the one meant.")
+        if found := _norm_called_twice(context, side):
+            return found
         for layer in unused_layers(context):
             weights = _weights_of(context, layer)
             is_built = bool(weights) or not any(
@@ -154,6 +147,17 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
                 first, *others = (lead_at(side.trail, *each, text, *signs).fixed_by(fix) for each in lines)
                 return first.or_else(*others)
     return None
+
+
+def _norm_called_twice(context: Context, side: Side) -> Candidate | None:
+    """A norm keeps every size, so an unused one matters only beside a twin that runs in its place."""
+    kind = context.op.site.module_type
+    if not ("Norm" in kind and has_served_another_line(context) and (unused := unused_layers(context, kind))):
+        return None
+    text = f"This calls a {kind} for the second time, and {unused[0].text} is never called"
+    signs = Sign.SKIPS_LAYER, Sign.SKIPS_FITTING_LAYER
+    found = lead_at(side.trail, context.op, context.location, text, *signs)
+    return found.fixed_by(f"call {unused[0].text}, if that is the one meant.")
 
 
 def _weights_of(context: Context, layer: Code) -> list[Shape]:

@@ -122,21 +122,22 @@ def is_proved(lines: Sequence[Line]) -> bool:
     return against <= (1 - _LEAST_SHARE) * whole
 
 
+def _places_for_step(lines: Sequence[Line]) -> list[Lead]:
+    """The lines on which the first one's repair could be written, if that only adds a step."""
+    first = lines[0]
+    is_bare_step = Sign.CORRECTION_FITS not in first.signs
+    return [line.lead for line in lines if is_bare_step and first.lead.reading in line.readings]
+
+
 def telling_lead(lines: Sequence[Line]) -> Lead:
     """Of the lines of a proved repair, the one whose account says how the tensor came to need it."""
-    first = lines[0]
-    alike = (line.lead for line in lines if first.lead.reading in line.readings)
-    is_bare_step = Sign.CORRECTION_FITS not in first.signs
-    return next(
-        (lead for lead in alike if is_bare_step and Sign.BEST_ACCOUNT in lead.account.signs), first.lead
-    )
+    told = (lead for lead in _places_for_step(lines) if Sign.BEST_ACCOUNT in lead.account.signs)
+    return next(told, lines[0].lead)
 
 
 def other_places(lines: Sequence[Line]) -> list[Location]:
     """Where the missing step of a proved repair would do as well. No run can tell which is meant."""
-    first = lines[0]
-    alike = [line.lead.account for line in lines if first.lead.reading in line.readings]
-    return [] if Sign.CORRECTION_FITS in first.signs else [each.location for each in alike if each.location]
+    return [lead.account.location for lead in _places_for_step(lines) if lead.account.location]
 
 
 def _odds(points: int) -> float:
