@@ -82,7 +82,8 @@ _OF_SHAPES = r"size|shape|\bn?dim|channel|\b\d-?D\b|matri(x|ces)|vector|length|h
 _NO_MISMATCH = {
     ErrorKind.GPU_FAULT: (
         r"(CUDA|CUDA driver|cuDNN|HIP) error|device-side assert|illegal memory access",
-        r"CU(BLAS|DNN|SOLVER|FFT)_|NCCL|unable to find an engine",
+        # In lower case, these are parts of operators' names, which ordinary errors quote.
+        r"(?-i:CU(BLAS|DNN|SOLVER|FFT)_)|NCCL|unable to find an engine",
         r"NVIDIA driver|not compiled with CUDA|re-initialize CUDA",
     ),
     ErrorKind.MEMORY: (

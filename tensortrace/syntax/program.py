@@ -97,6 +97,11 @@ class Program:
         """Every call of a function with one of these last names. A bare decorator is a call too."""
         return calls_among(code for name in names for code in self._imports.references(name))
 
+    def functions(self, name: str) -> list[Code]:
+        """Every function or method of the user's with this name."""
+        found = (Code(file, file.tree).inside(ast.FunctionDef) for file in self._shelf.holding(f"def {name}"))
+        return [code for codes in found for code in codes if code.node.name == name]
+
     def references(self, definition: Code) -> list[Code]:
         """The names and attributes that may stand for a function or a class of the user's."""
         return [

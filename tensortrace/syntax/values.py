@@ -35,18 +35,23 @@ def calls_of(program: Program, function: Code) -> list[Code]:
 
 def argument_for(program: Program, parameter: Code, caller: Location) -> Code:
     """What the call on a line passes for a parameter, or else the parameter's default."""
-    function, signature = parameter.scope, parameter.parent.node
-    required(name_called(function))
+    name = required(name_called(parameter.scope))
     on_line = (code for code in program.on_line(caller) if code.called)
-    calls = [call for call in on_line if name_called(function) in program.last_names(call)]
-    required(len(calls) == 1 and parameter.node in signature.args)
+    call, *others = required([call for call in on_line if name in program.last_names(call)])
+    required(not others)
+    return argument_in(call, parameter)
+
+
+def argument_in(call: Code, parameter: Code) -> Code:
+    signature = parameter.parent.node
+    required(parameter.node in signature.args)
     position = signature.args.index(parameter.node)
     skipped = signature.args[0].arg in ("self", "cls")
     required(position >= skipped)
-    if given := calls[0].argument(position - skipped, parameter.node.arg):
+    if given := call.argument(position - skipped, parameter.node.arg):
         return given
     from_end = position - len(signature.args)
-    required(-from_end <= len(signature.defaults) and all(each.arg for each in calls[0].node.keywords))
+    required(-from_end <= len(signature.defaults) and all(each.arg for each in call.node.keywords))
     return parameter.at(signature.defaults[from_end])
 
 

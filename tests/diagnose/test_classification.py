@@ -46,6 +46,11 @@ def refused(name, error, program):
         (ASSERT, ErrorKind.GPU_FAULT),
         ("CUDA error: an illegal memory access was encountered", ErrorKind.GPU_FAULT),
         ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", ErrorKind.GPU_FAULT),
+        (
+            "Expected all tensors to be on the same device, but got weight is on cpu, different from other "
+            "tensors on cuda:0 (when checking argument in method wrapper_CUDA__cudnn_batch_norm)",
+            ErrorKind.DEVICE,
+        ),
         (NO_MEMORY, ErrorKind.MEMORY),
         (
             "Input type (torch.FloatTensor) and weight type (torch.cuda.FloatTensor) should be",

@@ -94,3 +94,15 @@ def test_a_swap_by_names_is_sure_only_where_no_other_call_may_be_its_mirror(runn
     program = CODER.format(more=more)
     runner.run(program, "--fix")
     assert ("first = Coder(n_inputs, n_hidden)" in runner.program_after) == is_sure
+
+
+def test_a_call_that_is_made_both_ways_is_not_crossed(failing):
+    def compare(view1, view2):
+        return view1 @ view2.T
+
+    view1, view2 = torch.ones(5, 3), torch.ones(4, 3)
+    with failing(RuntimeError) as recording:
+        forth = compare(view1, view2)
+        back = compare(view2, view1)
+        forth + back
+    assert "in each other's places" not in recording.findings[0].text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -227,15 +228,23 @@ def moved_with_others(context: Context, moves: Iterable[Op], location: Location 
 
     def write(program: Program) -> list[Change]:
         built = program.statement(location)
-        required(isinstance(built.node, ast.Assign) and isinstance(built.node.targets[0], ast.Name))
+        required(isinstance(built.node, ast.Assign))
+        target = built.at(built.node.targets[0])
         for call in filter(None, (code_of(context, move) for move in moves)):
-            is_beside = call.file is built.file and call.scope == built.scope
-            if is_beside and isinstance(call.parent.node, ast.Expr) and call.node.lineno > built.node.lineno:
+            if isinstance(call.parent.node, ast.Expr) and _is_in_reach(target, call):
                 required(call.called == "cuda" and not call.node.args and not call.node.keywords)
-                return [call.statement.followed_by(f"{built.node.targets[0].id}.cuda()")]
+                return [call.statement.followed_by(f"{target.text}.cuda()")]
         raise NoEdit
 
     return write
+
+
+def _is_in_reach(target: Code, call: Code) -> bool:
+    """A variable is, further down in its function. What a constructor keeps is, in its class's methods."""
+    if call.scope == target.scope:
+        return isinstance(target.node, ast.Name | ast.Attribute) and call.node.lineno > target.node.lineno
+    is_kept = re.fullmatch(r"self\.\w+", target.text) and target.parent.parent == target.scope
+    return bool(is_kept) and call.text.startswith("self.") and call.scope.parent == target.scope.parent
 
 
 def is_in_plain_class(program: Program, line: Location) -> bool:

@@ -29,6 +29,8 @@ from tensortrace.lineage.findings import Clue, Finding, Kind, Operand
 UNPROVED = "unproved"
 """With the kind before it, the code of a finding that has no cause."""
 _MOST_PLACES = 3
+_CAN_BE_SURE = frozenset({Sign.NAMES_CROSSED, Sign.SKIPPED_TENSOR_MENDS, Sign.SKIPS_FITTING_LAYER})
+"""The edit of a lead with one of these is judged for itself, once its line is proved."""
 _OF_OPERANDS = ("device", "dtype", "shape", "empty", "unsupported", "value")
 
 
@@ -81,7 +83,7 @@ def build_finding(
             context, heading, _with_good_run(first._replace(account=best.noting(note)), leads), other
         )
     lead = lead._replace(account=lead.account.noting(*best.notes, note))
-    if Sign.NAMES_CROSSED in lead.account.signs:
+    if not _CAN_BE_SURE.isdisjoint(lead.account.signs):
         lead = lead._replace(rulings=judge(context, lead.account.proposals))
     return _stated(context, _none_odd(heading), _with_good_run(lead, leads))
 

@@ -65,11 +65,23 @@ def assigned_value(definition: Code) -> Code | None:
     return definition.at(items[parent.elts.index(node)]) if is_plain else None
 
 
-def handed_down(program: Program, code: Code, site: Site, callers: Sequence[Location]) -> list[Code]:
-    """A read, and then the argument for it in each caller, as long as it is a parameter."""
+def _is_computed_from_itself(definition: Code) -> bool:
+    value = assigned_value(definition)
+    return bool(value and value.called and definition.text in value.names_read)
+
+
+def handed_down(
+    program: Program, code: Code, site: Site, callers: Sequence[Location], made_at: Site | None = None
+) -> list[Code]:
+    """A read, and then the argument for it in each caller, as long as it is a parameter.
+
+    With ``made_at``, a tensor from outside a call is known not to be what ``x = layer(x)`` gave inside it.
+    """
     found = [code]
     for caller in callers:
         definitions = program.definitions(code) if isinstance(code.node, ast.Name) else None
+        if definitions and made_at and caller not in made_at.lines:
+            definitions = [each for each in definitions if not _is_computed_from_itself(each)]
         if not definitions or definitions[1:] or not isinstance(definitions[0].node, ast.arg):
             break
         if definitions[0].scope != code.scope:

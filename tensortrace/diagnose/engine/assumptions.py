@@ -18,6 +18,7 @@ _MOST_FUNCTIONS = 200
 _KEEPS_SHAPES = re.compile(
     r"Dropout|LU$|Tanh|Sigmoid|Softmax|Loss$|Norm|Identity|Parameter|Tensor$|Adam|SGD|RMS|LR$|Parallel$"
 )
+_SETTING_UP = re.compile("init|reset|weight|param|freeze")
 _BUILDING = ("empty",)
 
 
@@ -88,7 +89,21 @@ def unused_layers(context: Context, kind: str = "", *, in_this_run: bool = False
         uses = filter(_may_run_it, program.readers(target))
         if all(in_this_run and has_weights and _was_gone_past(context, use) for use in uses):
             unused.append(target)
+    unused = [layer for layer in unused if not _may_call_any_layer(layer.scope.parent)]
     return sorted(unused, key=lambda layer: layer.text)
+
+
+def _may_call_any_layer(owner: Code) -> bool:
+    """Whether a class looks a layer up under a computed name, or runs through them all."""
+    for method in (each for each in owner.inside(ast.FunctionDef) if not _SETTING_UP.search(each.node.name)):
+        for code in method.inside(ast.Call, ast.Attribute):
+            match code.node:
+                case ast.Call(ast.Name("getattr"), [ast.Name("self"), name, *_]):
+                    if not isinstance(name, ast.Constant):
+                        return True
+                case ast.Attribute(ast.Name("self"), "children" | "named_children" | "_modules"):
+                    return True
+    return False
 
 
 def _was_gone_past(context: Context, use: Code) -> bool:
@@ -109,4 +124,4 @@ def _may_run_it(use: Code) -> bool:
     is_wrapped = use.text in map(ast.unparse, getattr(use.statement.node, "targets", ()))
     is_weight = getattr(use.parent.node, "attr", "") in ("weight", "bias")
     # A codebook is used through its weight alone.
-    return not is_wrapped and (not is_weight or is_forward(use.scope))
+    return not is_wrapped and (not is_weight or is_forward(use.scope) or not use.text.startswith("self."))

@@ -9,7 +9,7 @@ from itertools import islice
 
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.stated_call import stated_call
-from tensortrace.diagnose.engine.trail import Trail, follow
+from tensortrace.diagnose.engine.trail import Hop, Trail, follow
 from tensortrace.lineage.axes.layouts import Layouts
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.names import AxisNames
@@ -93,7 +93,14 @@ class Context:
 
     def slot_on(self, trail: Trail) -> ModuleSlot | None:
         """How a module holds the tensor, or the nearest one that it was made from."""
-        return next(filter(None, (self.slot(hop.trait.tensor) for hop in trail.hops)), None)
+        return next((slot for _, slot in self.slots_on(trail)), None)
+
+    def slots_on(self, trail: Trail) -> list[tuple[Hop, ModuleSlot]]:
+        """Less a weight that a layer works out from its parameters as it runs, as ``weight_norm`` does."""
+        held = [(hop, slot) for hop in trail.hops if (slot := self.slot(hop.trait.tensor))]
+        has_parameters = any(slot.kind in ("parameter", "unregistered") for _, slot in held[1:])
+        is_worked_out = has_parameters and held[0][1].kind == "attribute" and held[0][0].op.site.module_type
+        return held[1:] if is_worked_out else held
 
     def is_weight(self, tensor: Version, op: Op | None = None) -> bool:
         if (slot := self.slot(tensor)) and slot.kind in ("parameter", "unregistered"):

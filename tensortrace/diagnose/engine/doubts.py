@@ -25,6 +25,7 @@ from tensortrace.lineage.records import Op, Version
 
 _MOST_HOPS = 12
 _FEW_FEATURES = 8
+_TAKING_ANY_AXIS = ("unsqueeze", "getitem")
 _SPREADING = ("expand", "expand_as", "repeat")
 
 
@@ -85,7 +86,11 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
         return context.call.is_a(Family.BROADCASTING, Family.INDEXING)  # The edit would flatten nothing.
     if isinstance(effect, Instead) and effect.op.name == "unsqueeze" and context.op.name in _SPREADING:
         return effect.op.site.location == context.op.site.location  # The two were written for each other.
-    if isinstance(effect, Relayout) and effect.added.name == context.op.name == "unsqueeze":
+    if (
+        isinstance(effect, Relayout)
+        and effect.added.name == "unsqueeze"
+        and context.op.name in _TAKING_ANY_AXIS
+    ):
         return True
     if isinstance(effect, Instead):
         return effect.op.name in families.TRANSPOSES and effect.added.name not in families.TRANSPOSES

@@ -56,10 +56,10 @@ def passings(context: Context, handover: Handover) -> list[Passing]:
     """For a tensor that is a parameter: the arguments that it came in by, innermost first."""
     site = handover.reader.site
     callers = within_program(site.callers)
+    maker = context.ops.get(handover.tensor.op)
     with suppress(NoEdit):
-        _, *arguments = handed_down(
-            context.program, code_at(context.program, context, handover)[0], site, callers
-        )
+        read = code_at(context.program, context, handover)[0]
+        _, *arguments = handed_down(context.program, read, site, callers, maker.site if maker else None)
         lines = ([line for line in callers if is_within(line, each.statement)] for each in arguments)
         return [Passing(required(found)[0], each) for each, found in zip(arguments, lines, strict=True)]
     return []

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.borrowed_sizes import size_borrowed_at_origin
 from tensortrace.diagnose.engine.callers import builds_layer, is_built_by_library, is_in_constructor
 from tensortrace.diagnose.engine.candidates import Candidate, Side, lead_at
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.leads.unrecorded_lines import array_lines
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.engine.replay import size_parameter
 from tensortrace.diagnose.engine.signs import Sign, holding
@@ -18,6 +21,7 @@ from tensortrace.diagnose.shape.explain import is_settled_layer
 from tensortrace.diagnose.shape.origins import how_sized, is_batching, last_shaped, reshaped
 from tensortrace.diagnose.shape.search.options import is_users_call
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.description import Clash, Family, Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Trait
@@ -33,17 +37,45 @@ def shape_leads(context: Context, clash: Clash) -> Iterator[Candidate]:
     for side in sides:
         yield from _last_shaped(context, side)
         yield from _changes_of_rank(context, side)
+        yield from _moves_of_size(side)
     yield from _failing_layer(context, sides[0])
     asked = written_sizes.sizes_given(context, context.op) if size_parameter(context.call) else []
     yield from written_sizes.behind(context, sides[0], context.op, asked, naming.operation_name(context.op))
     links = [link for side in sides if side.start.property != "ndim" for link in _links(context, side)]
-    for link in links:
+    unasked = [link for trail in _sizes_not_asked_for(context, clash) for link in _links(context, trail)]
+    for link in unasked:
+        if (op := own_origin(context, link)) and builds_layer(op):
+            yield lead_at(link, op, written_sizes.written_at(context, link), "", Sign.SIZE_NOT_ASKED_FOR)
+    for link in (*links, *unasked):
         if (op := own_origin(context, link)) and not is_batching(link):
             yield from _set_here(context, link, op)
     yield from windows.leads(context, links)
+    for link in [*links, *(side for side in sides if side.start.property == "ndim")][:_MOST_LAID_OUT]:
+        yield from array_lines(context, link)
     nearest = sorted(context.window.ancestors.values(), key=lambda op: -op.id)
     for op in [op for op in nearest if _lays_out(op)][:_MOST_LAID_OUT]:
         yield lead_at(sides[0], op, op.site.location, reshaped(op))
+
+
+def _sizes_not_asked_for(context: Context, clash: Clash) -> list[Trail]:
+    """When only the number of elements is wrong: the sizes for which another would make it right."""
+    if clash.topic != "count":
+        return []
+    tensor, asked = clash.first.tensor, asked_shape(context.call)
+    sizes = [size or 1 for size in tensor.shape]
+    has, wanted = math.prod(sizes[-1 in asked :]), abs(math.prod(asked))
+    return [context.trail(tensor, n) for n, size in enumerate(sizes) if n and not wanted * size % has]
+
+
+def _moves_of_size(side: Trail) -> Iterator[Candidate]:
+    """The calls that put the clashing size in the dimension where it is, however far back."""
+    moved = (
+        hop
+        for hop, older in pairwise(side.hops)
+        if hop.trait.property != older.trait.property and _lays_out(hop.op)
+    )
+    for op, _ in islice(moved, _MOST_LAID_OUT):
+        yield lead_at(side, op, op.site.location, reshaped(op), Sign.MOVED_THE_SIZE)
 
 
 def _lays_out(op: Op) -> bool:
@@ -63,7 +95,7 @@ def _last_shaped(context: Context, side: Trail) -> Iterator[Candidate]:
         if is_made
         else reshaped(op)
     )
-    yield lead_at(side, op, op.site.location, text, Sign.SHAPED_LAST)
+    yield lead_at(side, op, op.site.location, text)
     later = [hop.op for hop in trail.hops if hop.op.id > op.id and hop.op.site.location != op.site.location]
     for reader in later[-1:]:
         text = f"This takes it as {op.outputs[0].meta.shape_text}, and a step may be missing"

@@ -17,6 +17,7 @@ from tensortrace.diagnose.engine.reading import code_of, read_source
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.shape import layer_edits, layer_sizes
+from tensortrace.lineage import gradients
 from tensortrace.lineage.operators.catalogue.layout import asked_shape
 from tensortrace.lineage.operators.rules import element_count
 from tensortrace.lineage.records import Location, Op
@@ -161,7 +162,7 @@ def _facing(context: Context, trail: Trail) -> Trail | None:
 
 def sizes_given(context: Context, op: Op, axis: int | None = None) -> list[Code]:
     """The arguments of the user's own call from which a dimension of its result may have come."""
-    code = None if op.site.via else code_of(context, op)
+    code = None if op.site.via or _is_made_of_array(op) else code_of(context, op)
     if code is None or not isinstance(code.node, ast.Call):
         return []
     given = [*code.node.args, *(each.value for each in code.node.keywords if each.arg in ("size", "shape"))]
@@ -170,6 +171,10 @@ def sizes_given(context: Context, op: Op, axis: int | None = None) -> list[Code]
         listed = listed[axis : axis + 1] if ast.unparse(listed[axis]) != "-1" else listed
     tensors = written_arguments(op).values()
     return [each for each in map(code.at, listed) if each.one_line not in tensors]
+
+
+def _is_made_of_array(op: Op) -> bool:
+    return (data := gradients.data_of(op)) is not None and data.shape is not None
 
 
 def behind(context: Context, trail: Trail, op: Op, sizes: Sequence[Code], what: str) -> Iterator[Candidate]:

@@ -81,6 +81,9 @@ def expectations(call: Call) -> Iterator[Expectation]:
         steps = int(bool(call.batch_first))
         for result in op.outputs:
             yield from _at(result, Firmness.FIRM, {steps: Meaning.STEPS, 1 - steps: Meaning.BATCH})
+    elif call.name == "_pack_padded_sequence":
+        steps = int(bool(call.batch_first))
+        yield from _at(call.input, Firmness.FIRM, {steps: Meaning.STEPS, 1 - steps: Meaning.BATCH})
     elif call.name == "ctc_loss":
         yield from _at(call.log_probs, Firmness.FIRM, {0: Meaning.STEPS, 1: Meaning.BATCH})
     elif call.is_a(Family.CLASS_LOSS) and len(call.input.shape) > 1:

@@ -40,6 +40,8 @@ def derivation(op: Op, trait: Trait) -> Derivation:
     operands = operands_of(op, trait.tensor)
     if not operands or op.name.startswith("new_"):
         return NEW
+    if op.name == "set_data" and (before := op.inputs[0]).shape == trait.tensor.shape:
+        return aligned([before], trait.tensor, trait.property)  # New values for a weight leave it its sizes.
     rule = operator_named(op.name).axes
     # A write through a view leaves its base's layout alone.
     is_base = trait.tensor.output and "base" in op.kwargs

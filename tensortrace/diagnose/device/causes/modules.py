@@ -75,8 +75,7 @@ def optimizer_state_left(context: Context, side: Side) -> Candidate | None:
 
 
 def _held(context: Context, side: Side, *kinds: str) -> tuple[Hop, ModuleSlot] | None:
-    slots = ((hop, context.slot(hop.trait.tensor)) for hop in side.trail.hops)
-    return next(((hop, slot) for hop, slot in slots if slot and slot.kind in kinds), None)
+    return next(((hop, slot) for hop, slot in context.slots_on(side.trail) if slot.kind in kinds), None)
 
 
 def _unregistered_tensor(context: Context, side: Side, kind: str) -> tuple[Candidate, ModuleSlot] | None:

@@ -32,8 +32,9 @@ def _is_of_other_kind(context: Context, side: Side) -> bool:
     return bool(misfit and misfit.tensor == side.tensor and is_whole(side.value) != is_whole(side.wanted))
 
 
-def _handovers(context: Context, read: Code) -> list[Code]:
-    return handed_down(context.program, read, context.op.site, context.op.site.callers)
+def _handovers(context: Context, read: Code, tensor: Version) -> list[Code]:
+    site, maker = context.op.site, context.ops.get(tensor.op)
+    return handed_down(context.program, read, site, site.callers, maker.site if maker else None)
 
 
 def _maker(context: Context, tensor: Version) -> object:
@@ -66,7 +67,9 @@ def arguments_swapped(context: Context, side: Side) -> Candidate | None:
         own = operand_code(program, context, side.tensor)[0]
         names = (code for code in own.scope.inside(ast.Name) if code.text == context.failure.names[rival])
         other = required([code for code in names if code.is_read])[0]
-        pairs = list(zip(_handovers(context, own), _handovers(context, other), strict=False))[1:]
+        pairs = list(
+            zip(_handovers(context, own, side.tensor), _handovers(context, other, rival), strict=False)
+        )[1:]
         return required([pair for pair in pairs if pair[0].parent == pair[1].parent])[-1]
 
     # The rival has to be what this place was given before, and not merely fit it.
@@ -113,7 +116,8 @@ def wrong_tensor(context: Context, side: Side) -> Candidate | None:
     if not leaves_clash(context, Cast((side.tensor,), side.wanted)):
         return None
     given = read_source(
-        context, lambda program: _handovers(context, operand_code(program, context, side.tensor)[0])
+        context,
+        lambda program: _handovers(context, operand_code(program, context, side.tensor)[0], side.tensor),
     )
     if given and (anew := read_source(context, lambda program: _set_anew(program, given[-1]))):
         text = f"{anew.text} is set anew here, from another tensor than the one that it held"

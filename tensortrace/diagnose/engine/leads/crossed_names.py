@@ -12,7 +12,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, lead_
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
-from tensortrace.diagnose.engine.leads.lines_run import lines_run, lines_that_built
+from tensortrace.diagnose.engine.leads.lines_run import datasets_behind, lines_run, lines_that_built
 from tensortrace.diagnose.engine.leads.reach import can_bear_on_fault
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.diagnose.engine.signs import Sign
@@ -22,11 +22,13 @@ from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
 _MOST_LINES = 80
+_CLOSE = 2
 _BY_THEIR_NAMES = Argued("Each argument goes to the parameter whose name it bears.")
 _OF_LIBRARY = {
     r"Linear|Conv(Transpose)?\dd": ("in", "out"),
     r"(LSTM|GRU|RNN)(Cell)?": ("input", "hidden"),
     r"Embedding": ("vocab num", "embedding"),
+    r"TensorDataset": ("x input image feat", "y label target"),
 }
 _SYNONYMS = {"input": "in", "output": "out", "emb": "embedding", "embed": "embedding", "embd": "embedding"}
 _EMPTY_WORDS = frozenset({"n", "num", "size", "dim", "dims", "features", "channels", "tensor"})
@@ -53,7 +55,7 @@ def bears_name(argument: Code, parameter: str) -> bool:
 def _parameters(context: Context, call: Code, op: Op, line: Location) -> Sequence[str]:
     """Of the user's function that this call entered, or else of a library's layer."""
     lines = op.site.lines
-    if depth := lines.index(line):
+    if depth := line in lines and lines.index(line):
         function = context.program.statement(lines[depth - 1]).scope
         name = getattr(function.node, "name", "")
         is_layer = any(
@@ -78,7 +80,13 @@ def _is_bound(function: Code, call: Code) -> bool:
 
 
 def crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
+    """Those that can bear on the fault."""
+    return (each for each in all_crossings(context, trail) if Sign.NAMES_CROSSED_APART not in each.signs)
+
+
+def all_crossings(context: Context, trail: Trail) -> Iterator[Candidate]:
     lines = [*islice(reversed(lines_run(context).items()), _MOST_LINES), *lines_that_built(context).items()]
+    lines += [(call.location, op) for call, op in datasets_behind(context)]
     for line, op in lines:
         with suppress(NoEdit):
             calls = (code for code in context.program.on_line(line) if isinstance(code.node, ast.Call))
@@ -96,27 +104,45 @@ def _crossed(
         places = _words(first_place) - _words(second_place), _words(second_place) - _words(first_place)
         if one & places[0] or two & places[1] or not (one & places[1] or two & places[0]):
             continue
-        if not can_bear_on_fault(context, trail, line, f"{first_place} {second_place}"):
+        if _is_done_both_ways(first, second):
             continue
         is_both = bool(one & places[1] and two & places[0])
         text = f"By their names, {first.one_line} and {second.one_line} are in each other's places"
+        if line in op.site.lines and not can_bear_on_fault(
+            context, trail, line, f"{first_place} {second_place}"
+        ):
+            if is_both:
+                yield lead_at(trail, op, line, text, Sign.NAMES_CROSSED_APART)
+            continue
         found = lead_at(
             trail, op, line, text, Sign.NAMES_CROSSED if is_both else Sign.NAME_OF_OTHER_PARAMETER
         )
-        is_exact = is_both and (one, two) == (_words(second_place), _words(first_place))
-        yield _swapping(found, first, second, is_plain=is_exact and _is_only_call(context, first.parent))
+        yield _swapping(found, first, second, is_plain=is_both and _cannot_be_meant(context, first, second))
 
 
-def _is_only_call(context: Context, call: Code) -> bool:
-    """Of a function of the user's. A second call, as for a decoder, may rightly be the first one's mirror."""
+def _is_done_both_ways(first: Code, second: Code) -> bool:
+    """As a symmetric loss does: ``compare(view1, view2)``, and close by ``compare(view2, view1)``."""
+    call, mirrored = first.parent, [second.one_line, first.one_line]
+    if first.text[:-1] != second.text[:-1] or len(first.text) < 2:
+        return False
+    near = (
+        each for each in call.scope.inside(ast.Call) if abs(each.node.lineno - call.node.lineno) <= _CLOSE
+    )
+    given = ([*map(ast.unparse, each.node.args)] for each in near if each.called == call.called)
+    return any([name for name in names if name in mirrored] == mirrored for names in given)
+
+
+def _cannot_be_meant(context: Context, first: Code, second: Code) -> bool:
+    """A decoder is rightly built as its encoder's mirror, from a library's layers or from the same class."""
+    call, pair = first.parent, {first.one_line, second.one_line}
     is_librarys = any(re.fullmatch(kind, call.called) for kind in _OF_LIBRARY)
     is_repeated = any(isinstance(each.node, ast.For | ast.While) for each in call.outward_in_scope())
-    has_worked = is_repeated and bool(context.earlier_calls)
-    return (
-        not (is_librarys or has_worked)
-        and context.program.is_whole
-        and not context.program.calls(call.called)[1:]
-    )
+    if is_librarys or (is_repeated and context.earlier_calls) or not context.program.is_whole:
+        return False
+    others = (each for each in context.program.calls(call.called) if each != call and each.called)
+    is_mirrored = any(pair <= set(map(ast.unparse, each.node.args)) for each in others)
+    is_building = call.location.function.endswith("__init__") or call.called[:1].isupper()
+    return not (is_mirrored and is_building)
 
 
 def _swapping(found: Candidate, first: Code, second: Code, *, is_plain: bool) -> Candidate:

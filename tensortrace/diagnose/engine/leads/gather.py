@@ -9,14 +9,15 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import accounts_of
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.leads import left_out  # noqa: F401  It registers its causes.
-from tensortrace.diagnose.engine.leads.crossed_names import crossings
+from tensortrace.diagnose.engine.leads.crossed_names import all_crossings
 from tensortrace.diagnose.engine.leads.edited import with_edits_noted
 from tensortrace.diagnose.engine.leads.good_run import partings
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.leads.lines_run import lines_run
 from tensortrace.diagnose.engine.leads.marks import marked
 from tensortrace.diagnose.engine.leads.twins import compared
-from tensortrace.diagnose.engine.leads.ways_in import doubled_arguments, failing_line, ways_in
+from tensortrace.diagnose.engine.leads.unrecorded_lines import renamings
+from tensortrace.diagnose.engine.leads.ways_in import datasets, doubled_arguments, failing_line, ways_in
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.findings import Kind
@@ -67,9 +68,11 @@ def _of_any_kind(context: Context, trails: Sequence[Trail]) -> Iterator[Candidat
     yield failing_line(context, trails[0])
     for trail in (trail for trail in trails if not context.is_weight(trail.start.tensor)):
         yield from ways_in(context, trail)
+        yield from datasets(context, trail)
+        yield from renamings(context, trail)
     for account in accounts_of(context, Side(trails[0]), "lead"):
         yield account
         yield from (replace(each, level=account.level, code=account.code) for each in account.rivals)
     yield from doubled_arguments(context, trails[0])
     yield from partings(context, trails[0])
-    yield from crossings(context, trails[0])
+    yield from all_crossings(context, trails[0])

@@ -18,8 +18,10 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, lead_
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Substitute
+from tensortrace.diagnose.engine.handovers import Handover, code_at, passings
 from tensortrace.diagnose.engine.holders import holders
 from tensortrace.diagnose.engine.leads.lines_run import has_served_another_line, lines_run
+from tensortrace.diagnose.engine.leads.twin_layers import calling_twin, weights_of
 from tensortrace.diagnose.engine.operands import fits, with_operands
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trials import would_fit
@@ -29,7 +31,8 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.dtypes import misfit_of
 from tensortrace.lineage.records import Location, Op, Shape, Version
 from tensortrace.syntax.code import Code
-from tensortrace.syntax.files import NoEdit
+from tensortrace.syntax.files import Change, NoEdit, required
+from tensortrace.syntax.program import Program
 
 _MOST_UNREAD = 12
 _MOST_TRIED = 12
@@ -52,17 +55,38 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
     # The variable that stands in has a use of its own too.
     shares = cache(partial(_shares, context))
     likely = (each for each in takers if each[0].name not in families.MOVES and shares(each[1]))
-    fitting = (each for each in takers[-_MOST_TRIED:] if _would_stand_in(context, made.outputs[0], each[0]))
+    fitting = (each for each in takers[-_MOST_TRIED:] if _stood_in_for(context, made.outputs[0], each[0]))
     return next(chain(doubled, fitting, likely, takers), None)
 
 
-def _would_stand_in(context: Context, unread: Version, taker: Op) -> bool:
-    """Whether the failure would be gone if the call took the unread tensor for one that has another use."""
-    shared = (tensor for tensor in data_of(taker) if context.window.readers(tensor)[1:])
+def _stood_in_for(context: Context, unread: Version, taker: Op) -> list[Version]:
+    """The call's tensors that have another use, and in whose place the unread one would mend the failure."""
+    shared = (tensor for tensor in dict.fromkeys(data_of(taker)) if context.window.readers(tensor)[1:])
     if context.clash is None:
         is_failing = taker.id == context.op.id and misfit_of(context.call)
-        return bool(is_failing) and any(fits(with_operands(context.call, {each: unread})) for each in shared)
-    return any(would_fit(context, [Substitute({each: unread}, taker)], by_message=False) for each in shared)
+        return [each for each in shared if is_failing and fits(with_operands(context.call, {each: unread}))]
+    return [
+        each for each in shared if would_fit(context, [Substitute({each: unread}, taker)], by_message=False)
+    ]
+
+
+def _using(
+    context: Context, found: Candidate, variable: Code, unread: Version, replaced: Version
+) -> Candidate:
+    """With the edit that names the variable, where the line reads the other tensor or passes it on."""
+    handover = Handover(replaced, required(found.op))
+    reads = [each.argument for each in passings(context, handover) if each.line == found.location]
+    caller = found.location if reads else None
+
+    def write(program: Program) -> list[Change]:
+        read, *others = reads or code_at(program, context, handover)
+        required(not others and isinstance(read.node, ast.Name) and read.scope == variable.scope)
+        between = range(variable.node.lineno + 1, read.statement.node.lineno)
+        required(not any(each.node.lineno in between for each in program.bindings(read, variable.text)))
+        return [read.replaced(variable.text)]
+
+    effect = Substitute({replaced: unread}, None if caller else found.op, caller)
+    return found.proposing(effect, write, reading=f"{variable.text} is the tensor meant")
 
 
 def _shares(context: Context, line: Location) -> bool:
@@ -109,13 +133,17 @@ def result_never_read(context: Context, side: Side) -> Candidate | None:
                 )
                 if is_never_read and (taker := _next_on_way(context, op, variable)):
                     text = f"This goes past {variable.text}, made at {variable.location} and never read"
+                    replaced = _stood_in_for(context, op.outputs[0], taker[0])
                     signs = {
                         Sign.SKIPS_UNREAD_TENSOR: True,
-                        Sign.SKIPPED_TENSOR_MENDS: _would_stand_in(context, op.outputs[0], taker[0]),
+                        Sign.SKIPPED_TENSOR_MENDS: replaced,
                         Sign.SKIPS_FITTING_TENSOR: _has_wanted_size(context, op.outputs[0]),
                     }
                     found = lead_at(side.trail, *taker, text, *holding(signs))
-                    return found.fixed_by(f"use {variable.text}, if that is the tensor meant.")
+                    if len(replaced) != 1:
+                        return found.fixed_by(f"use {variable.text}, if that is the tensor meant.")
+                    found = found.fixed_by(f"use {variable.text}.")
+                    return _using(context, found, variable, op.outputs[0], replaced[0])
     return None
 
 
@@ -132,7 +160,7 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
         if found := _norm_called_twice(context, side):
             return found
         for layer in unused_layers(context):
-            weights = _weights_of(context, layer)
+            weights = weights_of(context, layer)
             is_built = bool(weights) or not any(
                 isinstance(each.node, ast.If) for each in layer.outward_in_scope()
             )
@@ -142,10 +170,16 @@ def layer_never_called(context: Context, side: Side) -> Candidate | None:
             if is_built and (place := _place_for(context, layer, weights if is_fitting else [])):
                 lines, is_twice = place
                 text = f"{layer.text} is built at {layer.location} and never called. It would belong here"
-                signs = holding({Sign.SKIPS_LAYER: True, Sign.SKIPS_FITTING_LAYER: is_fitting or is_twice})
+                signs = holding(
+                    {
+                        Sign.SKIPS_LAYER: True,
+                        Sign.SKIPS_FITTING_LAYER: is_fitting or is_twice,
+                        Sign.SKIPS_BRIDGING_LAYER: _bridges(context, weights),
+                    }
+                )
                 fix = f"call {layer.text}, if it is meant to be used."
                 first, *others = (lead_at(side.trail, *each, text, *signs).fixed_by(fix) for each in lines)
-                return first.or_else(*others)
+                return calling_twin(context, first) if is_twice else first.or_else(*others)
     return None
 
 
@@ -157,23 +191,16 @@ def _norm_called_twice(context: Context, side: Side) -> Candidate | None:
     text = f"This calls a {kind} for the second time, and {unused[0].text} is never called"
     signs = Sign.SKIPS_LAYER, Sign.SKIPS_FITTING_LAYER
     found = lead_at(side.trail, context.op, context.location, text, *signs)
-    return found.fixed_by(f"call {unused[0].text}, if that is the one meant.")
-
-
-def _weights_of(context: Context, layer: Code) -> list[Shape]:
-    file, first, last = layer.location.file, layer.statement.node.lineno, layer.statement.node.end_lineno
-    made = context.recent(frozenset({"empty"}))
-    own = (
-        op for op in made if any(line.file == file and first <= line.line <= last for line in op.site.lines)
-    )
-    return [op.outputs[0].shape for op in own]
+    return calling_twin(context, found.fixed_by(f"call {unused[0].text}, if that is the one meant."))
 
 
 def _keeps_sizes(layer: Code, weights: Sequence[Shape]) -> bool:
     """Calling such a layer would mend no clash of sizes."""
     if not weights:
         return bool(re.search("Dropout|ReLU|GELU|Tanh|Sigmoid|Softmax", layer.statement.text))
-    return all(len(shape) <= 2 and len(set(shape)) <= 1 for shape in weights)
+    return all(
+        len(set(shape)) <= 1 and len(shape) <= 2 + ("Bilinear" in layer.statement.text) for shape in weights
+    )
 
 
 def _would_help(context: Context, layer: Code, weights: Sequence[Shape]) -> bool:
@@ -190,6 +217,15 @@ def _would_help(context: Context, layer: Code, weights: Sequence[Shape]) -> bool
     factors = (factor.size for side in sides for factor in size_history.made_by(side).sources)
     sizes = {*(side.start.value for side in sides), *factors, context.clash and context.clash.wanted}
     return any(sizes & set(shape) for shape in weights)
+
+
+def _bridges(context: Context, weights: Sequence[Shape]) -> bool:
+    """Whether it takes the one size that clashed, and gives the other."""
+    clash, matrices = context.clash, [shape for shape in weights if len(shape) > 1]
+    if not (clash and matrices):
+        return False
+    sides = {clash.first.value, clash.second.value if clash.second else clash.wanted}
+    return sides in ({matrices[0][1], matrices[-1][0]}, {matrices[0][0], matrices[-1][1]})
 
 
 def _would_take(context: Context, line: Location, weights: Sequence[Shape]) -> bool:

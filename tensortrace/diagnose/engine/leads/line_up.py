@@ -50,6 +50,7 @@ _TELLING = frozenset(
         Sign.SURPLUS_FACTOR,
         Sign.COUNTS_ONE_PART,
         Sign.FLATTENED,
+        Sign.ONLY_RENAMES,
     }
 )
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import islice
 
+from tensortrace.diagnose.engine.callers import passed_through
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.holders import holders
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import NoEdit
 
 _MOST_LAYERS = 40
+_MOST_TABLES = 4
 
 
 def lines_run(context: Context) -> dict[Location, Op]:
@@ -24,10 +30,28 @@ def lines_that_built(context: Context) -> dict[Location, Op]:
     ops = (context.window.last, *context.window.ancestors.values())
     layers = {weight: op for op in ops if (weight := _weight_of(op))}
     found: dict[Location, Op] = {}
-    for op in filter(None, (builder_of(context, op) for op in islice(layers.values(), _MOST_LAYERS))):
+    builders = [builder_of(context, op) for op in islice(layers.values(), _MOST_LAYERS)]
+    # The block that failed may keep a size for its forward, and have run none of its layers yet.
+    constructor = f"{context.op.site.module_type}.__init__"
+    made = (op for op in context.recent(frozenset({"empty"})) if op.site.location)
+    own = islice((op for op in made if op.site.lines[0].function == constructor), 1)
+    for op in filter(None, (*builders, *own)):
         for line in within_program(op.site.lines):
             found.setdefault(line, op)
     return found
+
+
+def datasets_behind(context: Context) -> list[tuple[Code, Op]]:
+    """Each ``TensorDataset(...)`` on the way, with a call that took a row. Building it leaves no record."""
+    found: dict[Code, Op] = {}
+    ops = (op for op in context.window.ancestors.values() if op.name == "getitem")
+    rows = {op.inputs[0]: op for op in ops if passed_through(op, "TensorDataset")}
+    for whole, op in islice(rows.items(), _MOST_TABLES):
+        with suppress(NoEdit):
+            uses = (use for each in holders(context, whole) for use in context.program.readers(each))
+            around = (code for use in uses for code in use.outward_in_scope())
+            found |= {code: op for code in around if code.called == "TensorDataset"}
+    return list(found.items())
 
 
 def builder_of(context: Context, layer: Op) -> Op | None:

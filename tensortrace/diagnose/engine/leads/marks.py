@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from tensortrace.diagnose.engine.candidates import Candidate, lead_at
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Substitute
 from tensortrace.diagnose.engine.leads.line_up import Lead
-from tensortrace.diagnose.engine.leads.lines_run import has_served_another_line
+from tensortrace.diagnose.engine.leads.lines_run import builder_of, has_served_another_line
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.records import Op
+from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
@@ -30,8 +31,9 @@ _NEAR = 4
 def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
     by_line = {each.location: each for each in accounts if each.location and each.text}
     here, ran = context.location, defaultdict(list)
-    for op in (*context.window.ancestors.values(), context.op):
+    for op in (context.op, *context.window.ancestors.values()):
         ran[op.site.location].append(op)
+    tried = _tried_before(context, ran)
     latest = sorted({each.op.id for each in by_line.values() if each.op}, reverse=True)[:_NEAR]
     for line, account in list(by_line.items())[:_MOST_LINES]:
         signs: dict[Sign, object] = {
@@ -39,6 +41,7 @@ def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
             Sign.IN_CONSTRUCTOR: line.function.endswith("__init__"),
             Sign.IN_FAILING_FUNCTION: here and (line.file, line.function) == (here.file, here.function),
             Sign.CALLED_THE_FAILURE: line in context.op.site.callers,
+            Sign.RAN_BEFORE: line in tried,
             Sign.FAR_BACK: account.op and account.op.id not in latest,
         }
         statement = None
@@ -58,6 +61,21 @@ def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
             each.called == "Sequential" for each in statement.inside(ast.Call)
         )
         yield Lead(found, statement=statement if is_one_step and not signs[Sign.IN_CONSTRUCTOR] else None)
+
+
+def _tried_before(context: Context, ran: Mapping[Location | None, list[Op]]) -> set[Location | None]:
+    """The lines that an earlier pass got through, or whose layers it did, where the failing line is new."""
+    tried = set()
+    for line, (op, *_) in islice(ran.items(), _MOST_LINES):
+        earlier = (each for each in context.same_code(op) if each.id < op.id)
+        if any(
+            each.id not in context.window.ancestors and each.site.module == op.site.module for each in earlier
+        ):
+            built = builder_of(context, op)
+            tried |= {line, built.site.location if built else None}
+    # A check that passes leaves no record, so the line before it has to tell.
+    latest = islice(ran, 2 if context.op.name == "check" else 1)
+    return tried if tried.isdisjoint(latest) else set()
 
 
 def _is_idle(op: Op) -> bool:

@@ -11,14 +11,16 @@ from tensortrace.diagnose.engine.candidates import Candidate, doubted, lead_at
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.handovers import Handover, passings
 from tensortrace.diagnose.engine.later_readers import keeps_layout
+from tensortrace.diagnose.engine.leads.lines_run import datasets_behind
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.axes.window import is_one_call
 from tensortrace.lineage.operators import families
-from tensortrace.lineage.operators.description import Role
+from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.dtypes import is_whole, misfit_of
+from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op, Version
 
 _MOST_HOPS = 60
@@ -46,11 +48,20 @@ def doubled_arguments(context: Context, trail: Trail) -> Iterator[Candidate]:
         yield doubted(lead_at(trail, context.op, name.location, text, Sign.PASSED_TWICE))
 
 
+def datasets(context: Context, trail: Trail) -> Iterator[Candidate]:
+    for call, op in datasets_behind(context):
+        if any(hop.trait.tensor == op.inputs[0] for hop in trail.hops):
+            text = f"This puts a tensor of the shape {op.inputs[0].meta.shape_text} in the dataset"
+            yield lead_at(trail, op, call.statement.location, text, Sign.FILLS_DATASET)
+
+
 def ways_in(context: Context, trail: Trail) -> Iterator[Candidate]:
     """Along the trail of one side: the calls that passed it to a function, and the lines that took it."""
     steps = [(context.op, trail.start.tensor), *((op, trait.tensor) for op, trait in trail.hops[:_MOST_HOPS])]
     is_unchanged = True
     for (reader, _), (maker, tensor) in pairwise(steps):
+        if context.is_weight(tensor, reader):
+            return
         if is_one_call(maker, reader):
             continue
         yield from _calls(context, trail, Handover(tensor, reader), maker, is_unchanged)
@@ -59,7 +70,10 @@ def ways_in(context: Context, trail: Trail) -> Iterator[Candidate]:
             text = (
                 f"This takes {name}, which {naming.place_name(taker)} has already had. Another may be meant"
             )
-            yield lead_at(trail, reader, reader.site.location, text, Sign.TAKEN_BEFORE)
+            # A skip connection rightly takes it again, and a parameter was chosen by the function's caller.
+            is_skip = call_of(reader).is_a(Family.JOIN, Family.ARITHMETIC)
+            if not (is_skip or passings(context, Handover(tensor, reader))):
+                yield lead_at(trail, reader, reader.site.location, text, Sign.TAKEN_BEFORE)
             yield lead_at(trail, maker, maker.site.location, "", Sign.SERVED_OTHERS)
         is_unchanged &= keeps_layout(maker, tensor)
 

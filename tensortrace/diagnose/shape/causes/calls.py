@@ -141,7 +141,7 @@ def batch_first_missing(context: Context, found: Found) -> Candidate | None:
 
     Pass `batch_first=True`, or leave it out for data that has its steps first.
     """
-    if not found.is_a(Kind.BATCH_FIRST) or found.op.name == "pad_sequence":
+    if not found.is_a(Kind.BATCH_FIRST) or found.op.name in ("pad_sequence", "_pack_padded_sequence"):
         return None
     call, layer = call_of(found.op), found.op.site.module_type or found.op.name
     is_first = call.get("batch_first") or context.failure.layer.get("batch_first")

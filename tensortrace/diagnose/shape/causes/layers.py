@@ -20,6 +20,7 @@ from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
 from tensortrace.diagnose.engine.later_readers import later_reader
+from tensortrace.diagnose.engine.leads.twin_layers import calling_twin
 from tensortrace.diagnose.engine.origins import (
     at_failing_line,
     own_origin,
@@ -393,7 +394,8 @@ def layer_called_twice(context: Context, side: Side) -> Candidate | None:
     second, first = next(
         (pair for pair in lines if pair[0] != pair[1]), (found.location, earlier.site.location)
     )
-    return replace(found, location=second, clues=(Clue("It was first called here", first, earlier.node),))
+    found = replace(found, location=second, clues=(Clue("It was first called here", first, earlier.node),))
+    return calling_twin(context, found)
 
 
 @cause("shape/optimizer-state-mismatch", Level.CERTAIN, "size", "ndim")

@@ -29,7 +29,7 @@ from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.diagnose.shape import edits
 from tensortrace.diagnose.shape.search import code_to_come
-from tensortrace.diagnose.shape.search.options import Kind, Option, Prior
+from tensortrace.diagnose.shape.search.options import Kind, Option, Prior, is_users_call
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
@@ -81,7 +81,9 @@ def _guesses(context: Context, stretch: Stretch) -> Iterator[Guess]:
     for n in (n for n in reversed(range(ndim)) if shape[n] == 1):
         yield Guess(Kind.SQUEEZED, steps.calling("squeeze", n), f"dimension {n} is one too many")
     # Where nothing shows which is missing, it is most often the batch.
-    for n in range(ndim + 1) if context.window.last.name == "check" else reversed(range(ndim + 1)):
+    places = range(ndim + 1) if context.window.last.name == "check" else reversed(range(ndim + 1))
+    # Packing takes any number of dimensions, so one more would only shift the batch into place.
+    for n in () if context.window.last.name == "_pack_padded_sequence" else places:
         yield Guess(
             Kind.UNSQUEEZED, steps.calling("unsqueeze", n), f"{_spoken(shape, [n])} is the shape meant"
         )
@@ -91,6 +93,8 @@ def _guesses(context: Context, stretch: Stretch) -> Iterator[Guess]:
             index = [None if n in new else steps.ALL for n in range(ndim + more)]
             yield Guess(Kind.UNSQUEEZED, steps.indexing(*index), f"{_spoken(shape, new)} is the shape meant")
     for first, last in sorted(combinations(range(ndim), 2), key=lambda pair: (-pair[1], abs(pair[0] - 1))):
+        if last == first + 1 and _is_stacked_along(context, handover.tensor, first):
+            continue  # That comes to a cat, which is tried in the stack's place.
         step = steps.calling("flatten", *((first, last) if last < ndim - 1 else (first,) if first else ()))
         yield Guess(Kind.FLATTENED, step, f"dimensions {first} to {last} are meant to be one")
     maker = context.ops.get(stretch[-1].tensor.op)
@@ -101,6 +105,13 @@ def _guesses(context: Context, stretch: Stretch) -> Iterator[Guess]:
                 Kind.REORDERED, _reordering(order), f"{tuple(shape[n] for n in order)} is the order meant"
             )
     yield from _selections(context, handover.tensor)
+
+
+def _is_stacked_along(context: Context, tensor: Version, number: int) -> bool:
+    made = context.trail(tensor, number).origin
+    if made is None or made.name != "stack" or not is_users_call(made):
+        return False
+    return made.outputs[0].shape[call_of(made).dim :][:2] == tensor.shape[number : number + 2]
 
 
 def orders(ndim: int) -> list[tuple[int, ...]]:

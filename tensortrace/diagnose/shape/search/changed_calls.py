@@ -302,15 +302,14 @@ def _batch_first(context: Context, call: Call) -> Iterator[Option]:
     weights = call.in_role(Role.WEIGHT)
     built = context.trail(weights[0], 0).origin if weights else op
     is_own = built and (not is_built_by_library(built) or "Transformer" in naming.maker_name(built))
-    writers = (
-        (keyword(built, "batch_first", not is_first, 1 if built is op else None),) if built and is_own else ()
-    )
+    position = {"pad_sequence": 1, "_pack_padded_sequence": 2}.get(op.name)
+    writers = (keyword(built, "batch_first", not is_first, position),) if built and is_own else ()
     # Somebody who transposed the input, or padded it sequence first, knew the layer's order.
     way = context.trail(call.tensors[0], 0).hops
     is_prepared = any(call_of(step).is_a(Family.TRANSPOSE) or step.name == "pad_sequence" for step, _ in way)
     reading = f"the {'steps come' if is_first else 'batch comes'} first"
     line = built.site.location if built and built.role == "operator" else op.site.location
-    has_result = op.id != context.window.last.id
+    has_result = op.id != context.window.last.id or op.name == "_pack_padded_sequence"
     assumes = () if has_result else (code_to_come.result_is_read_with(batch_first=not is_first),)
     yield Option(
         Kind.BATCH_FIRST,

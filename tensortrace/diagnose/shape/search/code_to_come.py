@@ -40,7 +40,7 @@ def batch_first_of(context: Context, call: Call) -> bool | None:
     """None for a call that has no such setting."""
     if call.name == "multi_head_attention_forward" and len(call.query.shape) == 3:
         return bool(context.failure.layer["batch_first"]) if "batch_first" in context.failure.layer else None
-    has_setting = call.is_a(Family.RECURRENT) or call.name == "pad_sequence"
+    has_setting = call.is_a(Family.RECURRENT) or call.name in ("pad_sequence", "_pack_padded_sequence")
     return bool(call.batch_first) if has_setting and call.get("batch_first") is not None else None
 
 

@@ -51,7 +51,8 @@ def _one_weight_each(call: Call) -> Clash | None:
 
 
 def _both_widths_agree(call: Call) -> Clash | None:
-    return equal(call.input1, -1, call.weight, 1) or equal(call.input2, -1, call.weight, 2)
+    widths = equal(call.input1, -1, call.weight, 1) or equal(call.input2, -1, call.weight, 2)
+    return widths or same_shape(call.input1, call.input2, but=len(call.input1.shape) - 1)
 
 
 describe("linear", Family.LAYER, roles=_WEIGHTS, axes=_projected, demands=_widths_agree)

@@ -169,4 +169,11 @@ describe(
 describe("pad_sequence", axes=_padded, demands=_alike)
 describe("split split_with_sizes chunk narrow", Family.SPLIT, axes=in_same_places)
 describe("tensor_split", Family.SPLIT, axes=in_same_places, on_host=("tensor_indices_or_sections",))
-describe("_pack_padded_sequence", roles={"lengths": Role.LENGTHS}, on_host=("lengths",))
+describe(
+    "_pack_padded_sequence",
+    roles={"lengths": Role.LENGTHS},
+    demands=lambda call: (
+        has_ndim(call.lengths, 1) or equal(call.input, int(not call.batch_first), call.lengths, 0)
+    ),
+    on_host=("lengths",),
+)

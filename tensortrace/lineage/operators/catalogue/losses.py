@@ -12,6 +12,7 @@ from tensortrace.lineage.operators.rules import (
     has_ndim,
     same_ndim,
     same_shape,
+    sized,
 )
 from tensortrace.lineage.operators.traits import Trait
 from tensortrace.support.words import counted
@@ -52,7 +53,9 @@ def _one_sign_each(call: Call) -> Clash | None:
 def _one_length_each(call: Call) -> Clash | None:
     scores = call.log_probs
     lengths = call.in_role(Role.LENGTHS) if len(scores.shape) == 3 else []
-    return has_ndim(scores, 2, 3) or first_of(equal(scores, 1, given, 0) for given in lengths)
+    clash = has_ndim(scores, 2, 3) or first_of(equal(scores, 1, given, 0) for given in lengths)
+    is_listed = type(call.input_lengths) is tuple and len(scores.shape) == 3
+    return clash or (sized(scores, 1, len(call.input_lengths)) if is_listed else None)
 
 
 describe(

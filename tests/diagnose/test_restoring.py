@@ -1,0 +1,127 @@
+"""Slips of the kinds that people's programs have. `--fix` gives back the program as it was, or leaves it."""
+
+import pytest
+
+MODEL = """\
+import torch
+from torch import nn
+class Gate(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mix = nn.Linear(3, 2)
+    def forward(self, values):
+        return self.mix(values.tanh())
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc1 = nn.Linear(4, 6)
+        self.bn1 = nn.BatchNorm1d(6)
+        self.fc2 = nn.Linear(6, 7)
+        self.bn2 = nn.BatchNorm1d(7)
+        self.gate = Gate()
+        self.side = nn.Linear(4, 7)
+        self.head = nn.Linear(14, 3)
+    def forward(self, x):
+        first = self.fc1(x)
+        h = self.bn1(first)
+        h = self.fc2(h)
+        h = self.bn2(h)
+        joined = torch.cat([h, self.side(x)], 1)
+        scores = self.head(joined)
+        return self.gate(scores), first
+Net()(torch.ones(5, 4))
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "slip"),
+    [
+        ("self.fc2(h)", "self.fc1(h)"),
+        ("self.bn2(h)", "self.bn1(h)"),
+        ("torch.cat(", "torch.stack("),
+        ("self.gate(scores)", "self.gate(joined)"),
+    ],
+)
+def test_a_slip_in_a_forward_is_undone(runner, right, slip):
+    runner.run(MODEL.replace(right, slip), "--fix")
+    assert runner.program_after == MODEL
+
+
+def test_a_twin_that_would_not_take_the_tensor_is_only_offered(runner):
+    program = MODEL.replace("self.fc2(h)", "self.fc1(h)").replace("nn.Linear(6, 7)", "nn.Linear(9, 7)")
+    _, (finding,), _ = runner.run(program, "--fix")
+    assert runner.program_after == program and "self.fc2(h)" in finding["edits"][0]["new"]
+
+
+@pytest.mark.parametrize("lookup", ['getattr(self, f"stage{n}")', "list(self.children())[n - 1]"])
+def test_a_layer_that_is_looked_up_as_the_model_runs_is_not_called_unused(runner, lookup):
+    _, (finding,), _ = runner.run(f"""\
+import torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stage1 = nn.Linear(4, 6)
+        self.stage2 = nn.Linear(7, 3)
+    def forward(self, x):
+        for n in (1, 2):
+            x = {lookup}(x)
+        return x
+Net()(torch.ones(5, 4))
+""")
+    assert "never called" not in finding["text"] and "unused" not in finding["text"]
+
+
+AGENT = """\
+import torch
+from torch import nn
+from torch.nn.utils import weight_norm
+class Critic(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = weight_norm(nn.Linear(4, 6))
+        self.norms = nn.ModuleList([nn.BatchNorm1d(6)])
+        self.heads = nn.ModuleList([weight_norm(nn.Linear(6, 1))])
+    def forward(self, x):
+        return self.heads[0](self.norms[0](self.layer(x)))
+class Agent:
+    def __init__(self):
+        self.actor = nn.Linear(4, 4)
+        self.critic = Critic()
+    def move(self):
+        if torch.cuda.is_available():
+            self.actor.cuda()
+            self.critic.cuda()
+agent = Agent()
+agent.move()
+state = torch.ones(5, 4)
+agent.critic(agent.actor(state.cuda() if torch.cuda.is_available() else state))
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "slip"),
+    [
+        ("nn.ModuleList([nn.BatchNorm1d(6)])", "[nn.BatchNorm1d(6)]"),
+        ("nn.ModuleList([weight_norm(nn.Linear(6, 1))])", "[weight_norm(nn.Linear(6, 1))]"),
+        ("            self.critic.cuda()\n", ""),
+    ],
+)
+def test_a_part_that_stayed_on_the_cpu_moves_as_the_others_do(runner, right, slip):
+    runner.run(AGENT.replace(right, slip), "--fix", "--rehearse-cuda")
+    assert runner.program_after == AGENT
+
+
+PACKING = """\
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_padded_sequence
+steps = nn.Embedding(9, 4)(torch.ones(3, 7).long())
+packed = pack_padded_sequence(steps, [7, 4, 2])
+"""
+
+
+def test_packing_that_takes_the_batch_for_the_steps_is_told_so(runner):
+    _, (finding,), _ = runner.run(PACKING)
+    assert "[7, 4, 2], batch_first=True)" in finding["edits"][0]["new"]
+    assert not any("unsqueeze" in edit["new"] for edit in finding["edits"])
