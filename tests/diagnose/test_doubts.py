@@ -50,6 +50,17 @@ def patch_into_a_row():
     rows[np.array(2)] = patch
 
 
+def rows_joined_to_wider_ones():
+    features = torch.rand(5, 4)
+    known, guessed = nn.Linear(4, 3)(features), nn.Linear(4, 6)(features)
+    return torch.cat([known, guessed], dim=0)
+
+
+def vector_that_is_indexed_as_a_table():
+    scores = nn.Linear(4, 3)(torch.rand(5, 4)).flatten()
+    return scores.exp()[:, 0]
+
+
 class Policy(nn.Module):
     def __init__(self, takes, gives):
         super().__init__()
@@ -318,6 +329,8 @@ def sure_edits(recording):
         table_in_the_place_of_the_ids,
         maps_that_no_usual_picture_would_shrink_to_fit,
         layer_that_counts_both_parts,
+        rows_joined_to_wider_ones,
+        vector_that_is_indexed_as_a_table,
     ],
 )
 def test_no_edit_is_sure(failing, program):

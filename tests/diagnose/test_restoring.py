@@ -125,3 +125,15 @@ def test_packing_that_takes_the_batch_for_the_steps_is_told_so(runner):
     _, (finding,), _ = runner.run(PACKING)
     assert "[7, 4, 2], batch_first=True)" in finding["edits"][0]["new"]
     assert not any("unsqueeze" in edit["new"] for edit in finding["edits"])
+
+
+def test_an_output_that_is_passed_in_the_place_of_lengths_is_not_detached(runner):
+    program = """\
+import torch
+def masked(states, lengths):
+    return [row[:length] for row, length in zip(states, lengths.numpy())]
+states, lengths = torch.nn.Linear(3, 4)(torch.ones(5, 3)), torch.tensor([1, 2, 3, 4, 4])
+masked(states, lengths)
+"""
+    runner.run(program.replace("\nmasked(states, lengths)", "\nmasked(lengths, states)"), "--fix")
+    assert runner.program_after == program

@@ -8,7 +8,7 @@ from tensortrace.diagnose.autograd import graph, writers
 from tensortrace.diagnose.edits.repairs import first_of
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.array_readers import for_later_arrays
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
@@ -110,6 +110,8 @@ def not_detached(context: Context, side: Side) -> Candidate | None:
         )
     text = "It has required a gradient since this line"
     found = graph.account(side.trail, entry, text, at=graph.outside_models(context, entry))
-    return found.fixed_by(fix, context.location).proposing(
-        _SAME_VALUES, edit, assumes=[ARRAY_IS_NOT_TRAINED_ON]
-    )
+    found = found.fixed_by(fix, context.location)
+    found = found.proposing(_SAME_VALUES, edit, assumes=[ARRAY_IS_NOT_TRAINED_ON])
+    # Lengths or indices go to NumPy with no detach, so the function may have been given the wrong tensor.
+    crossed = explain(context, side, "order", Candidate(side.trail, ""))
+    return doubted(found, crossed) if crossed.code else found

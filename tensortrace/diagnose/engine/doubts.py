@@ -47,6 +47,8 @@ def doubts_about(context: Context, replay: Replay) -> Iterator[Choice]:
         yield Choice()
     if any(_moves_a_kept_reduction(context, each) for each in effects if isinstance(each, NewArguments)):
         yield Choice()
+    if any(_only_joins_what_differs(context, each) for each in effects if isinstance(each, NewArguments)):
+        yield Choice()
     if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
         yield Choice("the softmax that has no dim= is to work along another axis")
     if twice := passed_twice(context):
@@ -156,6 +158,17 @@ def _moves_a_kept_reduction(context: Context, effect: NewArguments) -> bool:
     sides = (context.trail(*each) for each in clash[:2] if each)
     kept = {hop.trait.property for side in sides for hop in side.hops if hop.op.id == effect.op.id}
     return effect.arguments.get("dim") in kept
+
+
+def _only_joins_what_differs(context: Context, effect: NewArguments) -> bool:
+    """Parts that differ in one size always fit along it. A layer that takes their sum would show more."""
+    call, along = context.call, effect.arguments.get("dim")
+    if effect.op.id != context.op.id or call.name != "cat" or effect.name or not isinstance(along, int):
+        return False
+    if call.dim == 0 and "dim" not in call.op.kwargs and not call.op.args[1:]:
+        return False  # No dimension was chosen.
+    width = sum(tensor.shape[along] or 0 for tensor in call.tensors)
+    return not any(width in op.outputs[0].shape[:2] for op in context.recent(frozenset({"empty"})))
 
 
 def _is_statistic_of(context: Context, vector: Version, table: Version) -> bool:

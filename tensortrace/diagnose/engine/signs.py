@@ -22,7 +22,7 @@ class Sign(Enum):
     SKIPS_FITTING_LAYER = 15, "That layer has a size that clashed, or its twin is called twice."
     SKIPS_BRIDGING_LAYER = 5, "That layer takes the one size that clashed, and gives the other."
     DIFFERS_FROM_GOOD_RUN = 6, "It passes something else than a call that worked."
-    NEW_SINCE_GOOD_RUN = 0, "It did not run, or gave something else, when the failing line worked."
+    NEW_SINCE_GOOD_RUN = 1, "It did not run, or gave something else, when the failing line worked."
     AS_IN_GOOD_RUN = -3, "It only handed on a difference from the run that worked."
     RAN_BEFORE = -5, "Its call, or the layer that it built, ran in an earlier pass too."
     FILLS_DATASET = 6, "It puts the tensor in a `TensorDataset`."

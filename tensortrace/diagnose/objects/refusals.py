@@ -77,7 +77,7 @@ def diagnose_crossing(context: Context) -> Finding | None:
     if not any(line.function.endswith(".__init__") for line in context.op.site.lines):
         return None
     side = Side(trail_without_history(Meta("", "", None)))
-    best = explain(context, side, "constructor", Candidate(side.trail, ""))
+    best = explain(context, side, "order", Candidate(side.trail, ""))
     if not best.code and (hint := next(crossings(context, side.trail), None)):
         best = doubted(hint)
     return build_finding(context, "shape", "a constructor failed", [], best) if best.location else None

@@ -155,7 +155,7 @@ def _swapping(found: Candidate, first: Code, second: Code, *, is_plain: bool) ->
     )
 
 
-@cause("run/arguments-crossed", Level.LIKELY, "lead", "constructor")
+@cause("run/arguments-crossed", Level.LIKELY, "lead", "order")
 def arguments_crossed(context: Context, side: Side) -> Candidate | None:
     """Two arguments of a call on the way to the failure each bear the name of the other's parameter.
 

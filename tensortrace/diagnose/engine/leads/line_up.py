@@ -109,9 +109,9 @@ def _says(lead: Lead) -> tuple[int, ...]:
 
 
 def is_proved(lines: Sequence[Line]) -> bool:
-    """Lines on which one repair could be written are no rivals, nor are those of one statement."""
+    """The lines of one statement are no rivals, nor those of one function that could hold one repair."""
     first = lines[0]
-    rivals = [line for line in lines[1:] if first.lead.reading not in line.readings]
+    rivals = [line for line in lines[1:] if not _could_hold_its_repair(first, line)]
     rivals = [line for line in rivals if not (first.statement and first.statement == line.statement)]
     if first.lead.account.level in (Level.POSSIBLE, Level.CLEARED):
         return False
@@ -123,6 +123,12 @@ def is_proved(lines: Sequence[Line]) -> bool:
     return against <= (1 - _LEAST_SHARE) * whole
 
 
+def _could_hold_its_repair(first: Line, other: Line) -> bool:
+    places = (line.lead.account.location for line in (first, other))
+    functions = {(place.file, place.function) for place in places if place}
+    return first.lead.reading in other.readings and len(functions) == 1
+
+
 def _places_for_step(lines: Sequence[Line]) -> list[Lead]:
     """The lines on which the first one's repair could be written, if that only adds a step."""
     first = lines[0]
@@ -131,7 +137,7 @@ def _places_for_step(lines: Sequence[Line]) -> list[Lead]:
 
 
 def telling_lead(lines: Sequence[Line]) -> Lead:
-    """Of the lines of a proved repair, the one whose account says how the tensor came to need it."""
+    """Of the lines of the first repair, the one whose account says how the tensor came to need it."""
     told = (lead for lead in _places_for_step(lines) if Sign.BEST_ACCOUNT in lead.account.signs)
     return next(told, lines[0].lead)
 
@@ -146,4 +152,6 @@ def _odds(points: int) -> float:
 
 
 def suspects_among(lines: Sequence[Line]) -> list[Lead]:
-    return [line.lead for line in lines[:_MOST_SUSPECTS] if lines[0].points - line.points < _FAR_BEHIND]
+    first = telling_lead(lines)
+    near = (line.lead for line in lines if lines[0].points - line.points < _FAR_BEHIND)
+    return [first, *(lead for lead in near if lead is not first)][:_MOST_SUSPECTS]
