@@ -137,3 +137,49 @@ masked(states, lengths)
 """
     runner.run(program.replace("\nmasked(states, lengths)", "\nmasked(lengths, states)"), "--fix")
     assert runner.program_after == program
+
+
+def test_a_move_that_only_some_runs_make_is_added_for_every_later_use(runner):
+    program = """\
+import torch
+def train(layer, batches, on_gpu):
+    for batch in batches:
+        x, y = batch
+        if on_gpu:
+            x, y = x.cuda(), y
+        scores = layer(x)
+        loss = torch.nn.functional.cross_entropy(scores, y)
+        print(loss.item(), (scores.argmax(1) == y).sum().item())
+train(torch.nn.Linear(4, 3).cuda(), [(torch.ones(5, 4), torch.ones(5).long())], True)
+"""
+    runner.run(program, "--fix", "--rehearse-cuda")
+    assert runner.run(runner.program_after, "--rehearse-cuda")[1] == []
+
+
+HEADS = """\
+import torch
+from torch import nn
+class Heads(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Linear(4, 13)
+        self.classes = nn.Linear(13, 10)
+        self.mean = nn.Linear(13, 2)
+        self.parts = nn.ModuleList([nn.Linear(4, 6) for _ in range(3)])
+        self.mix = nn.Linear(3 * 6, 5)
+    def forward(self, x):
+        h = self.body(x)
+        classes = self.classes(h)
+        mean = self.mean(h)
+        joined = torch.cat([part(x) for part in self.parts], dim=-1)
+        return classes, mean, self.mix(joined)
+Heads()(torch.ones(5, 7, 4))
+"""
+
+
+@pytest.mark.parametrize(("right", "slip"), [("(13, 10)", "(10, 13)"), ("(3 * 6, 5)", "(6, 5)")])
+def test_a_wrong_size_beside_other_heads_is_not_hidden(runner, right, slip):
+    program = HEADS.replace(right, slip)
+    _, (finding,), _ = runner.run(program, "--fix")
+    assert runner.program_after in (program, HEADS)
+    assert f"nn.Linear{slip}" in finding["text"]

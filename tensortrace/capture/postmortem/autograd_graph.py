@@ -32,8 +32,9 @@ _TO_NUMBERS = ("item", "numpy", "tolist")
 
 def gather(scene: Scene) -> GraphEvidence | None:
     complaint, op = scene.complaint, scene.op
-    if op.name in ("numpy", "array") and complaint is Complaint.NUMPY_WITH_GRADIENT:
-        return GraphEvidence(collected=_collected(scene))
+    if op.name in ("numpy", "array"):
+        found = GraphEvidence(collected=_collected(scene))
+        return found if found.collected or complaint is Complaint.NUMPY_WITH_GRADIENT else None
     if complaint is Complaint.INFERENCE_TENSOR:
         return GraphEvidence(switched_off=_switches(scene, [tensor.op for tensor in op.inputs]))
     if op.name not in families.BACKWARD or not op.args:
@@ -191,7 +192,8 @@ def _collected(scene: Scene) -> Location | None:
         names = {target.one_line for target in targets_of(made)} - direct
         for call in made.scope.inside(ast.Call):
             if (held := added_to_list(call)) and (held.words - {"self"}) & converted:
-                item = call.at(call.node.args[-1])
-                if item == made or (item.one_line in names and call.node.lineno >= made.node.lineno):
-                    return call.location
+                whole = call.node.args[-1]
+                for item in map(call.at, getattr(whole, "elts", [whole])):
+                    if item == made or (item.one_line in names and call.node.lineno >= made.node.lineno):
+                        return call.location
     return None

@@ -99,9 +99,11 @@ def _moved_for_all(program: Program, codes: list[Code], move: str) -> Change:
     read, statement = reads[0], reads[0].statement
     required(isinstance(read.node, ast.Name) and not hasattr(statement.node, "body"))
     required(not any(isinstance(each.node, _OWN_NAMES) for each in read.outward_in_scope()))
-    definition, *others = required(program.definitions(read))
-    required(not others and definition.scope == read.scope == statement.scope)
-    needs = {each: need_of(program, each) for each in program.readers(definition) if each not in reads}
+    definitions = required(program.definitions(read))
+    required(all(each.scope == read.scope == statement.scope for each in definitions))
+    # With several, as after ``if use_cuda: x = x.cuda()``, only what they all reach is sure to get the move.
+    shared = set.intersection(*(set(program.readers(each)) for each in definitions))
+    needs = {each: need_of(program, each) for each in shared if each not in reads}
     needing = [each for each, need in needs.items() if need is Need.DEVICE]
     required(needing and Need.HOST not in needs.values() and not any(map(_is_written_to, needs)))
     required(all(each.node.lineno >= statement.node.lineno for each in needing))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from tensortrace.lineage.records import Location, Op
 
 _LOADERS = ("torch.load", "safetensors", "_rebuild", "_load_from_bytes", "from_pretrained")
+_FORWARDING = re.compile(r"\(\*\w+, \*\*\w+\)$")
 
 
 def passed_through(op: Op, *words: str) -> bool:
@@ -26,6 +29,11 @@ def is_optimizer_step(op: Op) -> bool:
 
 def builds_layer(op: Op) -> bool:
     return any(name.endswith(".__init__") for name in op.site.via)
+
+
+def is_forwarded(op: Op) -> bool:
+    """Whether the user's line only hands on ``*args, **kwargs``, so that its caller chose them."""
+    return bool(op.site.callers and _FORWARDING.search(op.site.expression))
 
 
 def is_built_by_library(op: Op) -> bool:

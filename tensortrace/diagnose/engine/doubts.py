@@ -11,6 +11,7 @@ from tensortrace.diagnose.engine.effects import (
     NewArguments,
     Relayout,
     Reshaping,
+    Substitute,
 )
 from tensortrace.diagnose.engine.proposals import Choice
 from tensortrace.diagnose.engine.replay import Replay
@@ -48,6 +49,10 @@ def doubts_about(context: Context, replay: Replay) -> Iterator[Choice]:
     if any(_moves_a_kept_reduction(context, each) for each in effects if isinstance(each, NewArguments)):
         yield Choice()
     if any(_only_joins_what_differs(context, each) for each in effects if isinstance(each, NewArguments)):
+        yield Choice()
+    if any(_joins_branches_by_position(context, each) for each in effects if isinstance(each, NewArguments)):
+        yield Choice()
+    if any(_only_lends_its_shape(each) for each in effects if isinstance(each, Substitute)):
         yield Choice()
     if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
         yield Choice("the softmax that has no dim= is to work along another axis")
@@ -126,8 +131,10 @@ def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
 
 
 def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
-    """Whether new axes of size 1 would make it fit in more than one way, or fit a tensor of any kind."""
+    """Whether more or fewer axes of size 1 would make it fit in several ways, or fit a tensor of any kind."""
     call, shape = context.call, effect.tensors[0].shape
+    if effect.added.name == "squeeze":
+        return call.is_a(Family.ARITHMETIC)
     if effect.added.name not in ("unsqueeze", "getitem"):
         return False
     if call.name == "linear":  # One that takes a single feature takes any tensor so.
@@ -169,6 +176,20 @@ def _only_joins_what_differs(context: Context, effect: NewArguments) -> bool:
         return False  # No dimension was chosen.
     width = sum(tensor.shape[along] or 0 for tensor in call.tensors)
     return not any(width in op.outputs[0].shape[:2] for op in context.recent(frozenset({"empty"})))
+
+
+def _joins_branches_by_position(context: Context, effect: NewArguments) -> bool:
+    """Parts joined along their features meet a layer built for one part. That layer is as likely the slip."""
+    op, along = effect.op, effect.arguments.get("dim")
+    if op.name != "cat" or effect.name or not isinstance(along, int) or not context.call.is_a(Family.LAYER):
+        return False
+    meanings = list(map(context.layouts.meaning, context.layouts.of(op.inputs[0])))
+    return meanings[call_of(op).dim] is Meaning.FEATURES and meanings[along] is not Meaning.FEATURES
+
+
+def _only_lends_its_shape(effect: Substitute) -> bool:
+    """``zeros_like`` reads no value, so giving it a tensor that goes to waste puts that to no use."""
+    return effect.reader is not None and effect.reader.name.endswith("_like")
 
 
 def _is_statistic_of(context: Context, vector: Version, table: Version) -> bool:

@@ -54,6 +54,7 @@ class Sign(Enum):
     SHORT_WAY = 4, "A cause names it, and only a few lines led to the failure."
 
     SEARCHED = 4, "The search found a change of layout for it."
+    ADDS_A_STEP = 0, "That change only adds a step. Among four lines or more, this alone proves no origin."
     CORRECTION_FITS = 6, "That change corrects its call, and adds no step."
     MENDS_ONLY_THE_RANK = -4, "The correction has only the number of dimensions to get right, as many would."
     REORDERED_SIZES_FIT = 3, "That change puts the sizes that it lists in another order."

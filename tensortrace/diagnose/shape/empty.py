@@ -28,6 +28,8 @@ def diagnose_empty(context: Context) -> Finding | None:
         t for t in context.inputs if 0 in t.shape and not (context.call.name == "cat" and t.shape == (0,))
     ]
     if clash := find_clash(context.call):
+        if clash.second and clash.first.property != "ndim" and clash.first.value and clash.second.value:
+            return None  # These sizes would differ with any number of rows.
         tensors = [t for t in tensors if t in (clash.first.tensor, clash.second and clash.second.tensor)]
     if not tensors and context.call.name == "_pack_padded_sequence" and context.call.input.shape:
         padding = context.trail(context.call.input, 0).origin

@@ -13,12 +13,14 @@ from tensortrace.diagnose.engine.assumptions import NO_WEIGHTS_LOADED, never_ref
 from tensortrace.diagnose.engine.callers import (
     builds_layer,
     is_built_by_library,
+    is_forwarded,
     is_in_constructor,
     passed_through,
 )
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import NewArguments, Reshaping, Resize
+from tensortrace.diagnose.engine.later_readers import later_reader
 from tensortrace.diagnose.engine.operands import with_operands
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.engine.proposals import Assumption, shown_by
@@ -162,18 +164,18 @@ def _built_within(calls: tuple[Location, ...], layers: Sequence[Layer]) -> list[
 
 def swaps(context: Context, layer: Layer, size: int) -> list[Swap]:
     found, after = [], _built_after(context, layer)
-    for depth in range(len(layer.stack)):
+    # A model that joins tensors may give the next layer more, and a second head takes what this one takes.
+    is_unclear = any(
+        op.name in families.JOINS and op.site.module_type for op in context.window.ancestors.values()
+    ) or context.can_tell(lambda _: later_reader(context, context.call.input) is not None)
+    for depth in range(is_forwarded(layer.built), len(layer.stack)):
         inside = _built_within(layer.stack[depth:], after) if depth else []
         last, following = [layer, *inside][-1], after[len(inside) :]
         if last.gives == size and (following or not depth or len(layer.stack) - depth > 2):
             # A layer with the same two sizes may stand beside it, and not after it.
             is_beside = bool(following) and sorted(following[0][1:]) == sorted(layer[1:])
             takes = following[0].takes if following and not is_beside else 0
-            # In a model that joins tensors, the next layer may take more than this one gives.
-            is_joining = any(
-                op.name in families.JOINS and op.site.module_type for op in context.window.ancestors.values()
-            )
-            is_so = {layer.takes: True, size: None if is_joining else False}.get(takes)
+            is_so = {layer.takes: True, size: None if is_unclear else False}.get(takes)
             # A layer that goes both ways gives twice its second size.
             found.append(Swap(depth, last, None if "bidirectional" in last.built.site.expression else is_so))
     return found

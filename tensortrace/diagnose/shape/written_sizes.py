@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tensortrace.diagnose.engine import naming, size_history
+from tensortrace.diagnose.engine.callers import is_forwarded
 from tensortrace.diagnose.engine.candidates import Candidate, lead_at
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.leads.crossed_names import bears_name
@@ -84,6 +85,8 @@ def _names_in(code: Code) -> Iterator[Code]:
 def _chosen(context: Context, trail: Trail) -> tuple[Code | None, Location | None]:
     """Where a layer's size was chosen: on its own line, unless that only hands on what a block is given."""
     built, code = trail.hops[-1].op, size_code(context, trail)
+    if is_forwarded(built):
+        return None, built.site.callers[0]
     if code is None or not _only_hands_on(context, code):
         return code, built.site.location
     for _, value, is_argument in sources_of(context.program, code, built.site.callers):

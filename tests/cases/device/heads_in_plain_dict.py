@@ -13,9 +13,9 @@ class Tasks(nn.Module):
     def __init__(self, names):
         super().__init__()
         self.body = nn.Linear(4, 6)
-        self.heads = {}
+        self.heads = {}  # <- origin
         for name in names:
-            self.heads[name] = nn.Sequential(nn.Linear(6, 2), nn.Tanh())  # <- origin
+            self.heads[name] = nn.Sequential(nn.Linear(6, 2), nn.Tanh())
 
     def forward(self, x, task):
         return self.heads[task](self.body(x))  # <- fails

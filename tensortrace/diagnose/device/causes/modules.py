@@ -198,6 +198,12 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
     lines = list(op.site.lines)
     location = next((at for at in lines if at.function.startswith(f"{slot.owner}.")), None)
     location = location or _handed_to(context, slot, op) or op.site.location
+    # A list that is filled later was made plain where it was assigned.
+    assigned = (
+        read_source(context, lambda program: module_edits.assignments_to(program, slot, location)) or ()
+    )
+    if len(assigned) == 1 and ast.unparse(assigned[0].node.value) in ("[]", "{}"):
+        location = assigned[0].location
     text = (
         f"{slot.owner}.{slot.attribute} is a plain list or dict, so no move of the model reaches its layers"
     )

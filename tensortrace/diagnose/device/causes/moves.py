@@ -267,6 +267,11 @@ def host_copy_needed(context: Context, side: Side) -> Candidate | None:
     if context.call.name == "pin_memory":
         return fact.fixed_by("leave it on the cpu, and move the batch after the DataLoader has given it.")
     last = next((hop.op for hop in side.trail.hops if hop.op.site.location != here), None)
+    if last and (graph := context.failure.graph) and graph.collected:
+        text = f"This put a tensor into the list while it was on {side.value}"
+        return host_copy.advised(
+            context, side, candidate_at(side.trail, last, text).placed_at(graph.collected)
+        )
     if last and last is not fact.op and last.role == "operator" and context.call.name in ("numpy", "array"):
         line = line_beside(last, here)
         computed = candidate_at(side.trail, last, f"It was computed on {side.value} here").placed_at(line)

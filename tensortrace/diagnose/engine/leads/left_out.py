@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeAlias
 
 from tensortrace.diagnose.engine import size_history
@@ -50,6 +50,13 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
             makers = filter(None, (context.ops.get(tensor.op) for tensor in data_of(op)))
             if any(line not in maker.site.lines for maker in makers):
                 takers.append((op, line))
+    later = (each.statement for each in context.program.bindings(variable, variable.text))
+    if again := min((each for each in later if each.node.lineno > last), key=_last_line, default=None):
+        # Past the line that assigns the name again, no code can mean this value.
+        before = [each for each in takers if each[1].line <= _last_line(again)]
+        # That line may have run no operation, as a dropout that is switched off does.
+        reading = (op for op, line in takers if variable.text in context.program.statement(line).names_read)
+        takers = before or [(op, again.location) for op in islice(reading, 1)]
     is_doubled = len(context.op.inputs) == 2 and len(context.inputs) == 1
     doubled = (each for each in takers if is_doubled and each[0].id == context.op.id)
     # The variable that stands in has a use of its own too.
@@ -57,6 +64,10 @@ def _next_on_way(context: Context, made: Op, variable: Code) -> tuple[Op, Locati
     likely = (each for each in takers if each[0].name not in families.MOVES and shares(each[1]))
     fitting = (each for each in takers[-_MOST_TRIED:] if _stood_in_for(context, made.outputs[0], each[0]))
     return next(chain(doubled, fitting, likely, takers), None)
+
+
+def _last_line(statement: Code) -> int:
+    return int(statement.node.end_lineno)
 
 
 def _stood_in_for(context: Context, unread: Version, taker: Op) -> list[Version]:

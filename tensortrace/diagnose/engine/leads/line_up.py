@@ -53,6 +53,7 @@ _TELLING = frozenset(
         Sign.ONLY_RENAMES,
     }
 )
+_BEYOND_A_STEP = _TELLING | {Sign.EDITED, Sign.OTHER_TENSOR_FITS, Sign.CAUSE}
 
 
 class Lead(NamedTuple):
@@ -114,6 +115,13 @@ def is_proved(lines: Sequence[Line]) -> bool:
     rivals = [line for line in lines[1:] if not _could_hold_its_repair(first, line)]
     rivals = [line for line in rivals if not (first.statement and first.statement == line.statement)]
     if first.lead.account.level in (Level.POSSIBLE, Level.CLEARED):
+        return False
+    # A step that fits says where the shape could be mended, and seldom which of many lines spoilt it.
+    if (
+        Sign.ADDS_A_STEP in first.signs
+        and first.signs.isdisjoint(_BEYOND_A_STEP)
+        and len(lines) > _MOST_SUSPECTS
+    ):
         return False
     # However the points fall, two repairs that fit have to be told apart by something.
     if any(line.signs & _HAS_REPAIR and first.signs & _TELLING <= line.signs for line in rivals):

@@ -130,6 +130,7 @@ def _signs_of(context: Context, clash: Clash, option: Option) -> list[Sign]:
     is_correction = is_correction and not _fits_anyway(context, option, effect)
     return holding(
         {
+            Sign.ADDS_A_STEP: isinstance(effect, Relayout) and option.kind is not Kind.BATCH_FIRST,
             Sign.CORRECTION_FITS: is_correction,
             Sign.MENDS_ONLY_THE_RANK: is_correction and clash.first.property == "ndim",
             Sign.REORDERED_SIZES_FIT: option.kind is Kind.SIZES,

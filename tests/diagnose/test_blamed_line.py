@@ -1,0 +1,93 @@
+"""Where several lines had a part in a fault, the one that is named is the one that was got wrong."""
+
+import pytest
+import torch
+from torch import nn
+
+from tensortrace.lineage.findings import blamed_lines
+
+
+def normed(*args, **kwargs):
+    return nn.utils.parametrizations.weight_norm(nn.Conv1d(*args, **kwargs))
+
+
+def layer_built_by_a_wrapper():
+    first = normed(2, 6, 3)
+    second = normed(9, 6, 3)
+    third = normed(9, 1, 3)
+    return third(second(first(torch.ones(5, 2, 20))))
+
+
+class Coder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.down = nn.Linear(6, 2)
+
+    def encode(self, x):
+        return self.down(x)
+
+    def decode(self, code):
+        return self.down(code)
+
+
+def layer_called_again_in_another_method():
+    coder = Coder()
+    code = coder.encode(torch.ones(5, 6))
+    return coder.decode(code)
+
+
+def widths_that_differ_in_an_empty_selection():
+    table = nn.Embedding(4, 6)(torch.ones(5, 3).long())
+    blanks = nn.Embedding(4, 12)(torch.ones(5, 3).long())
+    missing = torch.zeros(5, 3).bool()
+    table[missing] = blanks[missing]
+
+
+def result_replaced_before_it_is_read():
+    tokens = torch.rand(5, 7, 4)
+    queries = nn.Linear(4, 6)(tokens)
+    weights = (queries @ nn.Linear(4, 6)(tokens).mT).softmax(-1)
+    weights = nn.Dropout(0)(queries)
+    values = nn.Linear(4, 6)(tokens)
+    return weights @ values
+
+
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [
+        (layer_built_by_a_wrapper, "second = normed(9, 6, 3)"),
+        (layer_called_again_in_another_method, "return self.down(code)"),
+        (widths_that_differ_in_an_empty_selection, "nn.Embedding(4, 12)"),
+        (result_replaced_before_it_is_read, "weights = nn.Dropout(0)(queries)"),
+    ],
+)
+def test_the_line_with_the_slip_is_named(failing, program, line):
+    with failing(RuntimeError) as recording:
+        program()
+    (finding,) = recording.findings
+    assert any(line in each.source for each in blamed_lines(finding))
+    assert all(edit.condition for edit in finding.edits)
+
+
+def test_a_step_that_would_fit_proves_no_origin_among_many_lines(failing):
+    with failing(RuntimeError) as recording:
+        maps = torch.rand(2, 3, 9, 9)
+        maps = nn.Conv2d(3, 12, 1)(maps)
+        mixed = nn.Conv2d(12, 12, 1)(maps)
+        nn.LayerNorm(12)(mixed)
+    assert recording.findings[0].origin is None and recording.findings[0].suspects
+
+
+def test_losses_that_reach_numpy_from_the_gpu_are_blamed_where_they_were_collected(runner):
+    _, (finding,), _ = runner.run(
+        """\
+import numpy as np, torch
+layer, costs = torch.nn.Linear(4, 1).cuda(), []
+for step in range(3):
+    loss = layer(torch.ones(5, 4).cuda()).mean()
+    costs.append([step, loss])
+np.asarray(costs)
+""",
+        "--rehearse-cuda",
+    )
+    assert finding["origin"]["line"] == 5
