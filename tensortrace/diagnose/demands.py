@@ -6,17 +6,20 @@ Each device and each release words its errors in its own way, but what an operat
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 from tensortrace.diagnose.device.detect import diagnose_device
 from tensortrace.diagnose.dtype.detect import diagnose_dtype
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
+from tensortrace.diagnose.engine.arguments import handed_down
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import name_of, row
 from tensortrace.diagnose.engine.origins import at_failing_line
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.objects.facts import facts_of
 from tensortrace.diagnose.shape.detect import diagnose_demand
 from tensortrace.lineage.errors import ErrorKind
@@ -25,6 +28,9 @@ from tensortrace.lineage.operators.description import Call, Family, Role
 from tensortrace.lineage.operators.dtypes import holds_values, misfit_of
 from tensortrace.lineage.operators.table import UNKNOWN_FORM
 from tensortrace.lineage.records import versions_in
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import required
+from tensortrace.syntax.program import Program
 
 _KINDS: dict[ErrorKind | None, Kind] = {
     ErrorKind.DEVICE: "device",
@@ -98,5 +104,15 @@ def same_tensor_twice(context: Context, side: Side) -> Candidate | None:
     """
     if not context.call.is_a(Family.CLASS_LOSS) or context.call.tensors.count(side.tensor) < 2:
         return None
-    text = f"{name_of(context, side.tensor)} is passed as the scores and as the labels"
-    return at_failing_line(context, side.trail, text, "pass the model's output first, and then the labels.")
+    given = read_source(context, partial(_last_passed_twice, context))
+    name = given.one_line if given else name_of(context, side.tensor)
+    text = f"{name} is passed as the scores and as the labels"
+    found = at_failing_line(context, side.trail, text, "pass the model's output first, and then the labels.")
+    return found.placed_at(given.file.location_at(given.node.lineno)) if given else found
+
+
+def _last_passed_twice(context: Context, program: Program) -> Code:
+    """The loss may stand in a function that was itself given the tensor twice."""
+    call, site = program.expression(context.op), context.op.site
+    scores, labels = (handed_down(program, required(call.argument(n)), site, site.callers) for n in (0, 1))
+    return required([one for one, other in zip(scores, labels, strict=False) if one.text == other.text])[-1]

@@ -170,7 +170,7 @@ ADVICE = [
     follow("unpacked_shorter_than_labels", "total_length", "learns(model)", "[0], batch_first=True => [0], batch_first=True, total_length=12"),
     follow("positions_too_short", "size 20", "layer.table.shape == (1, 20, 4)", "longest=16 => longest=20"),
     follow("stage_skipped", "call self.spots", "learns(sorter)", "self.pool(maps) => self.pool(self.spots(maps))"),
-    follow("layer_called_twice", "meant to follow", "learns(mlp)", "hidden2(h2) => hidden3(h2)"),
+    follow("layer_called_twice", "call self.hidden3", "learns(mlp)", "hidden2(h2) => hidden3(h2)"),
     follow("left_in_eval_after_validation", "call .train()", "learns(model)", ".item()) => .item())\n    model.train()"),
     follow("running_loss_formatted", ".item()", "report == 'loss 1.000'", "total / 3 => (total / 3).item()"),
     follow("empty_class_mean", "if rows.numel():", "len(centres) == 2", "centres.append => if rows.numel(): centres.append"),

@@ -91,3 +91,57 @@ np.asarray(costs)
         "--rehearse-cuda",
     )
     assert finding["origin"]["line"] == 5
+
+
+def loss_of(scores, labels):
+    return nn.functional.cross_entropy(scores, labels)
+
+
+def labels_twice_into_a_helper():
+    labels = torch.ones(5).long()
+    return loss_of(labels, labels)
+
+
+def table_cut_to_integers():
+    table = nn.Embedding.from_pretrained(torch.rand(9, 4).long())
+    ids = torch.ones(5).long()
+    return nn.functional.dropout(table(ids))
+
+
+def head_that_is_too_wide():
+    hidden = torch.ones(5, 6)
+    value = nn.Linear(6, 3)(hidden)
+    gains = nn.Linear(6, 2)(hidden)
+    average = gains.mean(1, keepdim=True)
+    return value + gains - average
+
+
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [
+        (labels_twice_into_a_helper, "loss_of(labels, labels)"),
+        (table_cut_to_integers, "from_pretrained"),
+        (head_that_is_too_wide, "nn.Linear(6, 3)"),
+    ],
+)
+def test_a_slip_ahead_of_the_failing_call_is_named(failing, program, line):
+    with failing(RuntimeError) as recording:
+        program()
+    assert any(line in each.source for each in blamed_lines(recording.findings[0]))
+
+
+FACTORY = """\
+import torch
+from torch import nn
+def build(name):
+    if name == "wide":
+        return nn.Linear(4, 9)
+    return nn.Linear(4, 3)
+model = build("wide")
+model(torch.ones(5, 4).cuda())
+"""
+
+
+def test_a_model_that_a_function_chooses_is_to_be_moved_by_its_caller(runner):
+    _, (finding,), _ = runner.run(FACTORY, "--rehearse-cuda")
+    assert finding["origin"]["line"] == 7

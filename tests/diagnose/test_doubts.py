@@ -32,6 +32,23 @@ def softmax_with_no_dim():
     return weights.expand_as(memories), weights.t()
 
 
+def weights_drawn_for_each_feature():
+    real, fake = torch.rand(5, 8), torch.rand(5, 8)
+    alpha = torch.rand(real.size(1), 1)
+    return real + alpha * (fake - real)
+
+
+def kernel_as_wide_as_its_input():
+    words = torch.rand(4, 1, 9, 7)
+    scores = nn.Conv2d(1, 3, (5, 7))(words)
+    return scores + torch.zeros(4, 3, 9, 1)
+
+
+def ids_that_lend_their_dtype():
+    ids = torch.tensor([1, 2, 3], dtype=torch.long)
+    return ids.new_zeros(1, 7).requires_grad_()
+
+
 def projections_of_two_widths():
     tokens = torch.rand(17, 8)
     queries, keys = nn.Linear(8, 12)(tokens), nn.Linear(8, 6)(tokens)
@@ -303,6 +320,8 @@ def sure_edits(recording):
         factor_used_twice_in_a_line,
         softmax_with_no_dim,
         projections_of_two_widths,
+        weights_drawn_for_each_feature,
+        kernel_as_wide_as_its_input,
         view_of_the_tensor_before_the_layer,
         patch_into_a_row,
         state_that_suits_the_next_layer,
@@ -468,3 +487,9 @@ def test_a_step_is_not_added_inside_a_block_that_the_model_has_twice(failing):
     with failing() as recording:
         picture_without_a_batch_into_one_of_two_blocks()
     assert not any("self.norm" in edit for edit in sure_edits(recording))
+
+
+def test_a_tensor_that_only_lent_its_dtype_is_left_as_it_is(failing):
+    with failing() as recording:
+        ids_that_lend_their_dtype()
+    assert sure_edits(recording) == ["return ids.new_zeros(1, 7, dtype=torch.float32).requires_grad_()"]

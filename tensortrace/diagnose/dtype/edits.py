@@ -28,6 +28,8 @@ def for_one_purpose(context: Context, side: Side, writer: Writer) -> Writer:
     def write(program: Program) -> list[Change]:
         changes, op = list(writer(program)), side.trail.origin
         required(not (is_float(side.wanted) and _served_as_index(context, side)))
+        # A tensor that only lent its dtype to a new one has uses of its own.
+        required(not any(_borrows_dtype(hop.op) for hop in side.trail.hops[:-1]))
         if op is None or op.site.via or op.batch:
             return changes
         made = {tensor.meta.dtype for other in context.same_code(op) for tensor in other.outputs}
@@ -43,6 +45,10 @@ def for_one_purpose(context: Context, side: Side, writer: Writer) -> Writer:
         return changes
 
     return write
+
+
+def _borrows_dtype(op: Op) -> bool:
+    return op.name == "new" or op.name.startswith("new_") or op.name.endswith("_like")
 
 
 def _served_as_index(context: Context, side: Side) -> bool:

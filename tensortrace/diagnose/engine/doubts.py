@@ -99,6 +99,8 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
         and context.op.name in _TAKING_ANY_AXIS
     ):
         return True
+    if isinstance(effect, Relayout) and _flattens_a_column(context, effect):
+        return True
     if isinstance(effect, Instead):
         return effect.op.name in families.TRANSPOSES and effect.added.name not in families.TRANSPOSES
     if not (
@@ -111,6 +113,12 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
         not op.site.via and (_adds_axes(op) or (is_turning and op.name in families.TRANSPOSES))
         for op in makers
     )
+
+
+def _flattens_a_column(context: Context, effect: Relayout) -> bool:
+    """As after ``rand(n, 1)``, whose axis of size 1 is there to broadcast."""
+    is_dropping = effect.added.name == "flatten" and context.call.is_a(Family.ARITHMETIC)
+    return is_dropping and any(1 in tensor.shape for tensor in effect.tensors)
 
 
 def _adds_a_batch(op: Op) -> bool:

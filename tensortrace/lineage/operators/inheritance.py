@@ -70,6 +70,8 @@ def source_of(op: Op, trait: Trait) -> Trait | None:
     elif trait.property == "dtype":
         if name in families.OWN_DTYPE:
             return None
+        if name == "embedding":
+            operands = operands[1:]  # Its table decides, even where the ids have the same dtype.
         # A tensor with dimensions outranks a 0-dim one in promotion.
         operands = sorted(operands, key=lambda operand: not operand.shape)
     if name in families.JOINS:

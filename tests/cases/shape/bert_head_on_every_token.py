@@ -1,5 +1,6 @@
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 10|3, 4
 # check: logits.shape == (4, 3) and labels.shape == (4,)
 # check: model.bert.embeddings.word_embeddings.weight.grad is not None

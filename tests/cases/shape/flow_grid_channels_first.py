@@ -1,6 +1,7 @@
 """Warps the next video frame back with a predicted optical flow."""
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 10, 14
 import torch
 import torch.nn.functional as F

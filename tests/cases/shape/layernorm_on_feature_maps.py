@@ -1,5 +1,6 @@
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 12, 9
 # check: y.shape == (2, 12, 9, 9) and block(torch.randn(1, 12, 7, 5)).shape == (1, 12, 7, 5)
 import torch

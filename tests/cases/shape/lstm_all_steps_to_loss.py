@@ -1,6 +1,7 @@
 """Forecasts the next value of a series from a window of earlier ones."""
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 10
 import torch
 from torch import nn

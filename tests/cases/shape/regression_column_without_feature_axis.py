@@ -1,6 +1,7 @@
 """Fits salary against years of experience."""
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 25, unsqueeze|reshape|view|feature|features
 import pandas as pd
 import torch

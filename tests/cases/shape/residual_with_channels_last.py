@@ -1,6 +1,7 @@
 """Smooths a week of sensor readings with a residual convolution. The readings have their channels last."""
 # kind: shape
 # outcome: raises
+# answer: suspect
 # check: smoothed.shape == readings.shape
 import torch
 from torch import nn

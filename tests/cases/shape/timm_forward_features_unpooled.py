@@ -1,6 +1,7 @@
 """Trains a probe on timm features."""
 # kind: shape
 # outcome: raises
+# answer: suspect
 # mentions: 512, pool|pooling|mean|flatten|axis|dimension
 import timm
 import torch

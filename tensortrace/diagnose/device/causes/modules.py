@@ -197,7 +197,8 @@ def layers_in_list(context: Context, side: Side) -> Candidate | None:
     slot = held[1]
     lines = list(op.site.lines)
     location = next((at for at in lines if at.function.startswith(f"{slot.owner}.")), None)
-    location = location or _handed_to(context, slot, op) or op.site.location
+    storing = (at for at in lines if _stores_in(statement_at(context, at), slot.attribute))
+    location = next(storing, location) or _handed_to(context, slot, op) or op.site.location
     # A list that is filled later was made plain where it was assigned.
     assigned = (
         read_source(context, lambda program: module_edits.assignments_to(program, slot, location)) or ()
@@ -355,7 +356,19 @@ def module_not_moved(context: Context, side: Side) -> Candidate | None:
         )
         line = holder.file.location_at(holder.node.lineno) if holder else line
     writers.append(module_edits.moved_with_others(context, list(model_moves(context, side.wanted)), line))
-    return found.placed_at(line).noting(note).proposing(as_wanted(context, side), first_of(*writers))
+    return (
+        found.placed_at(_receiving(context, op, line))
+        .noting(note)
+        .proposing(as_wanted(context, side), first_of(*writers))
+    )
+
+
+def _receiving(context: Context, op: Op, line: Location | None) -> Location | None:
+    """A function that returns one of several models leaves their move to its caller."""
+    statement, lines = statement_at(context, line), op.site.lines
+    if not (statement and isinstance(statement.node, ast.Return) and line in lines[:-1]):
+        return line
+    return lines[lines.index(line) + 1] if statement.scope.inside(ast.Return)[1:] else line
 
 
 def _builds_running_model(context: Context, line: Location | None) -> bool:

@@ -25,6 +25,7 @@ from tensortrace.syntax.files import NoEdit
 
 _MOST_LINES = 60
 _MOST_IN_REACH = 12
+_LATELY = 300
 _NEAR = 4
 
 
@@ -65,17 +66,38 @@ def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
 
 def _tried_before(context: Context, ran: Mapping[Location | None, list[Op]]) -> set[Location | None]:
     """The lines that an earlier pass got through, or whose layers it did, where the failing line is new."""
-    tried = set()
+    tried = set[Location | None]()
+    # A check that passes leaves no record, so the line before it, or those after it, have to tell.
+    if context.op.name == "check" and _was_passed(context):
+        return tried
+    latest = list(islice(ran, 2 if context.op.name == "check" else 1))
     for line, (op, *_) in islice(ran.items(), _MOST_LINES):
-        earlier = (each for each in context.same_code(op) if each.id < op.id)
-        if any(
-            each.id not in context.window.ancestors and each.site.module == op.site.module for each in earlier
-        ):
+        earlier = [
+            each
+            for each in context.same_code(op)
+            if each.id < op.id
+            and each.id not in context.window.ancestors
+            and each.site.module == op.site.module
+        ]
+        if earlier and line in latest:
+            return set()
+        if _kinds(op) in map(_kinds, earlier):
             built = builder_of(context, op)
             tried |= {line, built.site.location if built else None}
-    # A check that passes leaves no record, so the line before it has to tell.
-    latest = islice(ran, 2 if context.op.name == "check" else 1)
-    return tried if tried.isdisjoint(latest) else set()
+    return tried
+
+
+def _was_passed(context: Context) -> bool:
+    here = context.location
+    lately = filter(None, map(context.ops.get, range(context.op.id - _LATELY, context.op.id)))
+    lines = filter(None, (op.site.location for op in lately))
+    return here is not None and any(
+        (line.file, line.function) == (here.file, here.function) and line.line > here.line for line in lines
+    )
+
+
+def _kinds(op: Op) -> list[tuple[str, int]]:
+    return [(tensor.meta.dtype, len(tensor.shape)) for tensor in op.outputs]
 
 
 def _is_idle(op: Op) -> bool:

@@ -88,13 +88,15 @@ def _calls(
     beside_maker = [line for line in lines if line.function == _function(maker)][:1]
     # An error that is thrown into a context manager has the ``with`` line on its stack.
     beside_maker = [line for line in beside_maker if not line.source.startswith("with ")]
+    taker = _taken_before(context, tensor, reader) if lines else None
     for line in [*written, *beside_maker][-1:]:
         name = naming.shortened(written.get(line, "")) or "a tensor"
         text = f"This passes in {name}, which is {tensor.meta.dtype} with the shape {tensor.meta.shape_text}"
         signs = {
             Sign.PASSED_IN_UNCHANGED: is_unchanged,
             Sign.PASSED_OTHER_KIND: _is_of_other_kind(context, trail),
-            Sign.TAKEN_BEFORE: _taken_before(context, tensor, reader),
+            # If both uses are inside this call, its caller did not choose the second.
+            Sign.TAKEN_BEFORE: taker and line not in taker.site.callers,
         }
         yield lead_at(trail, reader, line, text, *holding(signs))
 

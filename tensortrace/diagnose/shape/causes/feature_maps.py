@@ -202,6 +202,9 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
         is_unpadded = not any(integers(call.get("padding", 0)))
         is_centred = all((size or 0) % 2 for size in call.weight.shape[2:])
         assumes.append(shown_by(is_unpadded and is_centred, _KERNEL_AS_MEANT))
+        # A kernel as wide as its input is there to take that dimension away.
+        is_spanning = 1 in op.outputs[0].shape[2:] and 1 not in call.input.shape[2:]
+        assumes.append(shown_by(not is_spanning, "every side is meant to keep its size"))
         # Padding on both sides lets a causal convolution see the future, and a long kernel may be meant so.
         if len(call.weight.shape) == 3:
             is_plain = side.value < side.wanted and max(integers(call.get("dilation", 1))) == 1

@@ -186,7 +186,10 @@ def layer_for_other_input(context: Context, side: Side) -> Candidate | None:
     if context.call.is_a(Family.CONVOLUTION):
         reading = f"the input is meant to have {counted(side.wanted, 'channel')}"
     is_computed = how == "product" and meaning is Meaning.FEATURES
-    return built_for(context, side, op, [shown_by(is_computed, reading)], reading)
+    account = built_for(context, side, op, [shown_by(is_computed, reading)], reading)
+    # Whoever wrote its size as a sum has counted the parts, so one of them may have the wrong width.
+    is_counted = how == "sum" and context.can_tell(lambda program: layer_edits.is_written_as_sum(program, op))
+    return doubted(account) if is_counted else account
 
 
 @cause("shape/flatten-merged-steps", Level.PLAUSIBLE, "size")

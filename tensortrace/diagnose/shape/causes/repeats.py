@@ -91,6 +91,7 @@ def not_expanded_to_batch(context: Context, side: Side) -> Candidate | None:
         or (side.axis, side.value) != (0, 1)
         or not side.other
         or not context.slot_on(side.trail)
+        or any(hop.op.name in ("expand", "repeat") for hop in side.trail.hops)  # That was done already.
     ):
         return None
     other, fact = code_for(context, side.other.tensor), size_fact(context, side.trail)

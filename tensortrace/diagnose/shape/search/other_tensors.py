@@ -164,6 +164,16 @@ def _renaming(use: Code, name: str) -> Writer:
     return lambda program: [use.replaced(name)]
 
 
+def _read_further_on(use: Code) -> list[str]:
+    """The names whose turn comes later in the same statement."""
+    start = use.node.lineno, use.node.col_offset
+    return [
+        each.text
+        for each in use.statement.inside(ast.Name)
+        if (each.node.lineno, each.node.col_offset) > start
+    ]
+
+
 def _name_at(context: Context, tensor: Version, use: Code) -> str:
     """The variable that holds a tensor where some code stands, or nothing."""
     with suppress(NoEdit):
@@ -173,7 +183,7 @@ def _name_at(context: Context, tensor: Version, use: Code) -> str:
             if (
                 variable.scope == use.scope
                 and first < last
-                and variable.text != "_"
+                and variable.text not in ("_", *_read_further_on(use))
                 and not any(first < each.node.lineno < last for each in again)
             ):
                 return variable.text
