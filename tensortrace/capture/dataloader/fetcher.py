@@ -112,8 +112,10 @@ class Loaders:
         with recorder.paused():
             for (key, tensor), source in zip(tensors, sources, strict=True):
                 inputs = (source,) if source else ()
+                # What a worker sent may have been changed on its way, as by a class's own pin_memory.
+                outputs = (source[2],) if source and batch.worker is None else None
                 details = {"role": "collate", "batch": batch, "key": key}
-                op_id = recorder.write("collate", place.number, inputs, (tensor,), (), details)
+                op_id = recorder.write("collate", place.number, inputs, (tensor,), (), details, outputs)
             recorder.count_against_limit(len(batch.indices) * len(batch.columns))
             if op_id >= recorder.fold_at:
                 recorder.fold_if_due(op_id)

@@ -91,7 +91,7 @@ static PyObject *outputs_of(Handler *h, PyObject *flags, PyObject *result) {
         table = Py_NewRef(h->on_cpu);
     else if (!PyErr_Occurred())
         table = look_up(h->by_device, READ(result, device));
-    if (table && (dtype = READ(result, dtype)) && !(dtype == h->uint8 && HAS(flags, broadcasts)) &&
+    if (table && (dtype = READ(result, dtype)) && !(dtype == h->uint8 && HAS(flags, subtracts)) &&
         (table == h->on_cpu || !HAS(flags, moves) || is_true(GET(dtype, is_floating_point)))) {
         PyObject *by_shape = look_up(table, Py_NewRef(dtype));
         outputs = by_shape ? look_up(by_shape, READ(result, shape)) : NULL;

@@ -23,8 +23,8 @@
 #define SLOTS(X) \
     X(flags_type, broadcasts) X(flags_type, changes_first) X(flags_type, indexes) X(flags_type, is_plain) \
     X(flags_type, is_watched) X(flags_type, may_do_nothing) X(flags_type, moves) X(flags_type, name) \
-    X(flags_type, needs_preparing) X(flags_type, only_adopts) X(flags_type, takes_data) \
-    X(flags_type, writes) X(node_type, has_one_caller) X(node_type, places) X(entry_type, version) \
+    X(flags_type, needs_preparing) X(flags_type, only_adopts) X(flags_type, takes_data) X(flags_type, writes) \
+    X(flags_type, subtracts) X(node_type, has_one_caller) X(node_type, places) X(entry_type, version) \
     X(place_type, call) X(place_type, children) X(place_type, modules) X(place_type, number) \
     X(place_type, is_outside_jit) X(recorder_type, fold_at) X(recorder_type, needs_checks)
 

@@ -10,8 +10,8 @@ from torch.nn import Parameter
 from tensortrace.capture.recorder.arguments import KEPT
 from tensortrace.capture.recorder.op_flags import OpFlags
 from tensortrace.capture.recorder.recorder import Recorder
-from tensortrace.capture.recorder.tensor_table import Entry
 from tensortrace.capture.source.call_tree import CallPoint
+from tensortrace.lineage.store.packing import Packed
 
 _BASE = ("base",)
 
@@ -56,23 +56,27 @@ class Writes:
         return is_known and value._base is target and not target.requires_grad
 
     def _note_through_view(self, flags: OpFlags, place: CallPoint, args: Any, base: Tensor) -> bool:
-        entries, values = self._entries, []
-        if type(base) is not Tensor or args[0].requires_grad:  # As it does if its base does.
+        """It renews the two entries in place, which the end of an epoch on another thread could miss."""
+        entries, recorder, view = self._entries, self._recorder, args[0]
+        if type(base) is not Tensor or view.requires_grad or recorder.places.is_threaded:
             return False
-        for value in (*args, base):
-            if type(value) in KEPT:
-                values.append(value)
-            elif (entry := entries.get(id(value))) is not None and entry() is value:
-                values.append(entry.version)
-            else:
-                return False
-        outputs = values[0][2], values[-1][2]
-        if flags.subtracts and outputs[0][1] == "uint8":
+        of_view, of_base = entries.get(id(view)), entries.get(id(base))
+        if of_view is None or of_base is None or of_view() is not view or of_base() is not base:
             return False
-        op_id, of_view, of_base = self._recorder.next_id(), Entry(args[0]), Entry(base)
-        of_view.version, of_base.version = (op_id, 0, outputs[0]), (op_id, 1, outputs[1])
-        entries[id(args[0])], entries[id(base)] = of_view, of_base
-        self._records[op_id] = (flags.name, place.number, outputs, _BASE, None, None, *values)
-        if op_id >= self._recorder.fold_at:
-            self._recorder.fold_if_due(op_id)
+        part, whole = of_view.version, of_base.version
+        values: Packed = ()
+        for value in args[1:]:
+            if type(value) not in KEPT:
+                if (entry := entries.get(id(value))) is None or entry() is not value:
+                    return False
+                value = entry.version
+            values += (value,)
+        if flags.subtracts and part[2][1] == "uint8":
+            return False
+        op_id = recorder.next_id()
+        of_view.version, of_base.version = (op_id, 0, part[2]), (op_id, 1, whole[2])
+        head = flags.name, place.number, (part[2], whole[2]), _BASE, None, None, part
+        self._records[op_id] = head + values + (whole,)
+        if op_id >= recorder.fold_at:
+            recorder.fold_if_due(op_id)
         return True

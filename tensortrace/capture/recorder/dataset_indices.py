@@ -57,12 +57,18 @@ def underlying(dataset: Any, index: Any) -> SampleOrigin:
 def underlying_all(dataset: Any, indices: Sequence[Any]) -> tuple[list[str], list[int | str | None]]:
     """The name and the position of each. Most datasets pass all their indices on alike."""
     inner, positions, _ = below_subsets(dataset, indices)
+    if positions and not _passes_on(getattr(type(inner), "__getitem__", None)):
+        return [type(inner).__name__] * len(positions), positions
     if positions and (first := underlying(dataset, indices[0])).holder is inner:
         return [first.name] * len(positions), positions
     if positions and type(inner) is ConcatDataset and (joined := _all_in_concatenation(inner, positions)):
         return joined
     found = [underlying(dataset, index) for index in indices]
     return [source.name for source in found], [source.position for source in found]
+
+
+def _passes_on(lookup: object) -> bool:
+    return lookup is ConcatDataset.__getitem__ or lookup is Subset.__getitem__ or bool(_wrapped_names(lookup))
 
 
 def _all_in_concatenation(whole: Any, indices: list[int]) -> tuple[list[str], list[int | str | None]] | None:

@@ -68,13 +68,14 @@ class OpFlags:
         self.takes_data = name in _TAKES_DATA
         self.indexes = name in ("getitem", "setitem")
         self.subtracts = family in ("sub", "subtract", "diff")
+        """The silent checks get it if its result is bytes."""
         self.broadcasts = (
             name in families.ARITHMETIC
             or name in ("eq", "ne")
             or family in families.POINTWISE_LOSSES
             or self.subtracts
         )
-        """The silent checks get it if its operands may make an outer product, or its result is bytes."""
+        """The silent checks get it if its operands may make an outer product."""
         self.folds = family in _FOLDS or family.endswith("_loss")
         """It can make a number out of an empty tensor."""
         self.splits_evenly = name in ("unbind", "chunk", "split")
