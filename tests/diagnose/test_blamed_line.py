@@ -1,5 +1,6 @@
 """Where several lines had a part in a fault, the one that is named is the one that was got wrong."""
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -145,3 +146,51 @@ model(torch.ones(5, 4).cuda())
 def test_a_model_that_a_function_chooses_is_to_be_moved_by_its_caller(runner):
     _, (finding,), _ = runner.run(FACTORY, "--rehearse-cuda")
     assert finding["origin"]["line"] == 7
+
+
+class Tagger(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(9, 4)
+
+    def forward(self, ids, marks):
+        return self.words(ids) * marks[..., None]
+
+    def fit(self, ids, marks):
+        return self(ids, marks.float())
+
+
+def test_a_finding_with_no_sure_edit_shows_the_call_that_passed_the_tensor_in(failing):
+    with failing(RuntimeError) as recording:
+        ids = torch.from_numpy(np.ones((5, 3)))
+        Tagger().fit(ids, torch.ones(5, 3))
+    assert any("Tagger().fit(" in clue.location.source for clue in recording.findings[0].others)
+
+
+def test_a_value_with_a_dimension_too_many_for_its_place_is_the_odd_one(failing):
+    with failing(RuntimeError) as recording:
+        store, value = torch.empty(3, 5, 11), torch.rand(5, 1, 11)
+        store[0] = value
+    assert "value has 3 dimensions" in recording.findings[0].title
+
+
+def test_an_input_that_stands_for_the_labels_too_is_the_origin_if_labels_came_with_it(failing):
+    def step(pictures, labels):
+        return nn.functional.mse_loss(nn.Linear(4, 3)(pictures), labels)
+
+    with failing(RuntimeError) as recording, pytest.warns(UserWarning):
+        for pictures, labels in [(torch.ones(5, 4), torch.ones(5, 3))]:
+            step(pictures, pictures), len(labels)
+    assert "step(pictures, pictures)" in recording.findings[0].origin.source
+
+
+def test_a_result_is_not_blamed_on_a_list_that_it_has_yet_to_join(failing):
+    def evaluate(layer):
+        scores = layer(torch.ones(5, 4))
+        return scores.numpy().mean()
+
+    with failing(RuntimeError) as recording:
+        scores = []
+        score = evaluate(nn.Linear(4, 1))
+        scores.append(score)
+    assert "list" not in recording.findings[0].cause

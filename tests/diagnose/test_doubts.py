@@ -49,6 +49,32 @@ def ids_that_lend_their_dtype():
     return ids.new_zeros(1, 7).requires_grad_()
 
 
+def view_written_for_its_expand():
+    _, best = nn.Linear(4, 9)(torch.rand(6, 4)).topk(3, 1)
+    labels = torch.ones(6).long()
+    return best.eq(labels.view(1, -1).expand_as(best))
+
+
+def pictures_that_were_turned_once_already():
+    pictures = torch.from_numpy(np.ones((5, 9, 7, 3), "float32")).transpose(1, 2).contiguous()
+    return nn.Conv2d(3, 4, 3)(pictures / 255)
+
+
+def gram_matrix_of_one_picture():
+    maps = nn.Conv2d(3, 4, 1)(torch.rand(1, 3, 5, 6))
+    rows = maps.view(-1)
+    return torch.mm(rows, rows.t())
+
+
+def loss_for_two_outputs():
+    def loss(guess, gold):
+        return nn.functional.binary_cross_entropy(guess, gold)
+
+    x, gold = torch.arange(20.0).view(5, 4) * 9, torch.ones(5, 1)
+    starts, ends = nn.Linear(4, 1)(x), nn.Linear(4, 1)(x).sigmoid()
+    return loss(starts, gold) + loss(ends, gold)
+
+
 def projections_of_two_widths():
     tokens = torch.rand(17, 8)
     queries, keys = nn.Linear(8, 12)(tokens), nn.Linear(8, 6)(tokens)
@@ -320,6 +346,10 @@ def sure_edits(recording):
         factor_used_twice_in_a_line,
         softmax_with_no_dim,
         projections_of_two_widths,
+        view_written_for_its_expand,
+        pictures_that_were_turned_once_already,
+        gram_matrix_of_one_picture,
+        loss_for_two_outputs,
         weights_drawn_for_each_feature,
         kernel_as_wide_as_its_input,
         view_of_the_tensor_before_the_layer,

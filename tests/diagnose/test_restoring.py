@@ -183,3 +183,19 @@ def test_a_wrong_size_beside_other_heads_is_not_hidden(runner, right, slip):
     _, (finding,), _ = runner.run(program, "--fix")
     assert runner.program_after in (program, HEADS)
     assert f"nn.Linear{slip}" in finding["text"]
+
+
+def test_a_table_whose_switch_for_training_goes_unused_is_not_made_a_buffer(runner):
+    program = """\
+import numpy as np, torch
+class Smooth(torch.nn.Module):
+    def __init__(self, trainable=True):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.ones(1))
+        self.taps = torch.from_numpy(np.hanning(5)).float()
+    def forward(self, x):
+        return x * self.gain @ self.taps
+Smooth().cuda()(torch.ones(3, 5).cuda()).sum().backward()
+"""
+    _, (finding,), _ = runner.run(program, "--fix", "--rehearse-cuda")
+    assert runner.program_after == program and finding["origin"]["line"] == 6

@@ -188,7 +188,8 @@ def _collected(scene: Scene) -> Location | None:
         word for start in failing for code in source_search.feeding(scene, start) for word in code.words
     }
     direct = {each.one_line for code in failing[:1] for each in code.inside(ast.Name, ast.Attribute)}
-    for made in stack:
+    # A line that is still running has yet to put its result anywhere.
+    for made in (each for each in stack if each not in failing):
         names = {target.one_line for target in targets_of(made)} - direct
         for call in made.scope.inside(ast.Call):
             if (held := added_to_list(call)) and (held.words - {"self"}) & converted:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import gradients
@@ -38,10 +39,18 @@ def is_learned(context: Context, made: Op, assignment: Code | None) -> bool | No
         return True
     if context.can_tell(lambda program: program.refers_to("backward", "optim", "fit", "Trainer") is False):
         return False
+    if assignment and _has_unused_switch(assignment.scope):
+        return None
     # A weight begins as random numbers, as one number throughout, or as a single number.
     sources = [op for op in ops if not gradients.value_inputs(op)]
     is_blank = all(map(_is_blank, sources)) and not any(families.family(op.name) in _PATTERNS for op in ops)
     return None if is_drawn or is_blank or any(op.role != "operator" for op in sources) else False
+
+
+def _has_unused_switch(constructor: Code) -> bool:
+    """A parameter such as ``trainable`` that nothing reads was meant for some tensor."""
+    parameters = {each.text for each in constructor.inside(ast.arg)}
+    return any(re.search("train|learn|grad", name) for name in parameters - set(constructor.names_read))
 
 
 def _is_blank(op: Op) -> bool:

@@ -21,10 +21,12 @@ from tensortrace.diagnose.engine.leads.line_up import (
     telling_lead,
 )
 from tensortrace.diagnose.engine.leads.suspects import with_suspects
+from tensortrace.diagnose.engine.leads.ways_in import call_that_passed
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.path import path_of, steps_of
 from tensortrace.diagnose.engine.signs import Sign
 from tensortrace.lineage.findings import Clue, Finding, Kind, Operand
+from tensortrace.support import internal_errors
 
 UNPROVED = "unproved"
 """With the kind before it, the code of a finding that has no cause."""
@@ -105,9 +107,24 @@ def _with_good_run(lead: Lead, leads: Iterable[Lead]) -> Lead:
     return lead._replace(account=own.noting(*notes[:1]))
 
 
+def _has_sure_edit(rulings: Iterable[Ruling]) -> bool:
+    return any(isinstance(ruling.verdict, Sure) and ruling.edits for ruling in rulings)
+
+
+def _with_call(context: Context, best: Candidate, other: Candidate | None) -> Candidate:
+    """It lies between the origin and the failure, and is where a conversion is most often missing."""
+    sides = (each.trail for each in (best, other) if each and each.tensor in context.inputs)
+    with internal_errors.contained():
+        clue = next(filter(None, (call_that_passed(context, trail) for trail in sides)), None)
+        shown = best.location, best.fix_at, context.location, *(each.location for each in best.clues)
+        if clue and best.location and clue.location not in shown:
+            return replace(best, clues=(*best.clues, clue))
+    return best
+
+
 def _is_settled(lead: Lead, *, is_contested: bool) -> bool:
     best = lead.account
-    if any(isinstance(ruling.verdict, Sure) and ruling.edits for ruling in lead.rulings or ()):
+    if _has_sure_edit(lead.rulings or ()):
         return True
     if best.rivals or (best.level is Level.POSSIBLE and best.location):
         return False
@@ -126,6 +143,8 @@ def _stated(context: Context, heading: Finding, lead: Lead, other: Candidate | N
     rulings = judged_as_choices(context, best) if lead.rulings is None else lead.rulings
     best = replace(best, clues=tuple(clue for clue in best.clues if clue.location != context.location))
     best = _with_other_side(context, best, other) if other and best.level < Level.CERTAIN else best
+    if heading.kind in _OF_OPERANDS and context.has_failed and not _has_sure_edit(rulings):
+        best = _with_call(context, best, other if heading.kind == "shape" else None)
     return replace(
         heading,
         code=best.code or heading.code,

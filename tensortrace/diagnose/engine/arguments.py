@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Location, Site
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit, required
@@ -12,6 +13,7 @@ from tensortrace.syntax.program import Program
 from tensortrace.syntax.values import argument_for
 
 _RUN_BY_A_CALL = ("forward", "__call__")
+_CONVERTING = families.CASTS | families.MOVES | families.RESHAPES | families.TRANSPOSES
 
 
 def is_forward(function: Code) -> bool:
@@ -48,7 +50,8 @@ def module_call(program: Program, site: Site, line: Location) -> Code:
     named = [
         call for call in calls if (call.called == name if name else ast.unparse(call.node.func) == site.model)
     ]
-    first, *others = required(named or calls)
+    # A conversion among the arguments is no rival, as in ``self(ids.long())``.
+    first, *others = required(named or [call for call in calls if call.called not in _CONVERTING])
     required(not others)
     return first
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -65,9 +66,19 @@ def _one_of_many_uses(context: Context, effect: Cast | Move) -> Code | None:
     statement = context.program.expression(context.op).statement
     for tensor in (each for each in effect.tensors if not context.is_weight(each)):
         uses = [use for use in later_readers(context, tensor) if use.statement != statement]
-        if len(uses) >= _MANY_USES:
+        if len(uses := uses or _other_entries(context, tensor)) >= _MANY_USES:
             return uses[0]
     return None
+
+
+def _other_entries(context: Context, tensor: Version) -> list[Code]:
+    """For ``labels[0]``, the later reads of ``labels[1]`` and the rest, which came the same way."""
+    program, name = context.program, context.failure.names.get(tensor, "")
+    entries = (each for each in program.expression(context.op).inside(ast.Subscript) if each.text == name)
+    for whole in (each.at(each.node.value) for each in entries if isinstance(each.node.value, ast.Name)):
+        uses = (use for each in program.definitions(whole) or () for use in program.readers(each))
+        return [use for use in uses if use.scope == whole.scope and use.node.lineno > whole.node.lineno]
+    return []
 
 
 def _refuses_shapes(call: Call) -> bool:

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from tensortrace.diagnose.engine.assumptions import passed_twice
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import (
+    Added,
     Instead,
     NewArguments,
     Relayout,
+    Relisted,
     Reshaping,
     Substitute,
 )
@@ -27,6 +29,7 @@ from tensortrace.lineage.records import Op, Version
 _MOST_HOPS = 12
 _FEW_FEATURES = 8
 _TAKING_ANY_AXIS = ("unsqueeze", "getitem")
+_ADDING_AXES = ("unsqueeze", "view", "reshape")
 _SPREADING = ("expand", "expand_as", "repeat")
 
 
@@ -42,6 +45,8 @@ def doubts_about(context: Context, replay: Replay) -> Iterator[Choice]:
         yield Choice("the other blocks of that class need it too")
     if any(_overrules_a_step(context, each) for each in effects):
         yield Choice()
+    if any(_may_mirror_pictures(context, each) for each in effects if isinstance(each, Relayout)):
+        yield Choice("the rows and columns of the pictures are in order")
     if any(_interleaves_a_stack(context, each) for each in effects if isinstance(each, Relayout)):
         yield Choice("the stacked parts are meant to take turns, and not to go end to end")
     if any(_broadcasts_blindly(context, each) for each in effects if isinstance(each, Relayout)):
@@ -51,6 +56,8 @@ def doubts_about(context: Context, replay: Replay) -> Iterator[Choice]:
     if any(_only_joins_what_differs(context, each) for each in effects if isinstance(each, NewArguments)):
         yield Choice()
     if any(_joins_branches_by_position(context, each) for each in effects if isinstance(each, NewArguments)):
+        yield Choice()
+    if any(_keeps_a_batch_of_one(context, each) for each in effects if isinstance(each, Instead)):
         yield Choice()
     if any(_only_lends_its_shape(each) for each in effects if isinstance(each, Substitute)):
         yield Choice()
@@ -91,8 +98,8 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
         return True
     if isinstance(effect, Instead) and effect.added.name == "flatten" and len(effect.op.inputs[0].shape) == 2:
         return context.call.is_a(Family.BROADCASTING, Family.INDEXING)  # The edit would flatten nothing.
-    if isinstance(effect, Instead) and effect.op.name == "unsqueeze" and context.op.name in _SPREADING:
-        return effect.op.site.location == context.op.site.location  # The two were written for each other.
+    if _was_written_for_its_spread(context, effect):
+        return True
     if (
         isinstance(effect, Relayout)
         and effect.added.name == "unsqueeze"
@@ -115,6 +122,16 @@ def _overrules_a_step(context: Context, effect: Reshaping) -> bool:
     )
 
 
+def _was_written_for_its_spread(context: Context, effect: Reshaping) -> bool:
+    """As the ``view`` is in ``labels.view(1, -1).expand_as(best)``, so that ``best`` may be the odd one."""
+    if isinstance(effect, Relayout):
+        op = context.ops.get(effect.tensors[0].op) if effect.added.name in families.TRANSPOSES else None
+    else:
+        op = effect.op if isinstance(effect, Instead | Relisted) else None
+    is_beside = op is not None and op.name in _ADDING_AXES and op.site.location == context.location
+    return is_beside and context.op.name in _SPREADING
+
+
 def _flattens_a_column(context: Context, effect: Relayout) -> bool:
     """As after ``rand(n, 1)``, whose axis of size 1 is there to broadcast."""
     is_dropping = effect.added.name == "flatten" and context.call.is_a(Family.ARITHMETIC)
@@ -123,6 +140,14 @@ def _flattens_a_column(context: Context, effect: Relayout) -> bool:
 
 def _adds_a_batch(op: Op) -> bool:
     return op.name == "unsqueeze" and call_of(op).dim == 0
+
+
+def _may_mirror_pictures(context: Context, effect: Relayout) -> bool:
+    """The user's code has turned them once already, and may have got that wrong."""
+    if context.call.name != "conv2d" or effect.added.name not in families.TRANSPOSES or not context.clash:
+        return False
+    hops = context.trail(context.call.input, 1).hops
+    return any(hop.op.name in families.TRANSPOSES and not hop.op.site.via for hop in hops)
 
 
 def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
@@ -193,6 +218,12 @@ def _joins_branches_by_position(context: Context, effect: NewArguments) -> bool:
         return False
     meanings = list(map(context.layouts.meaning, context.layouts.of(op.inputs[0])))
     return meanings[call_of(op).dim] is Meaning.FEATURES and meanings[along] is not Meaning.FEATURES
+
+
+def _keeps_a_batch_of_one(context: Context, effect: Instead) -> bool:
+    """With one sample, the rows of a product may be meant to be its channels, as in a Gram matrix."""
+    is_single = effect.added == Added("flatten", (1,)) and effect.op.inputs[0].shape[:1] == (1,)
+    return is_single and not context.call.is_a(Family.LAYER, Family.CLASS_LOSS)
 
 
 def _only_lends_its_shape(effect: Substitute) -> bool:

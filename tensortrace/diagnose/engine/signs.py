@@ -33,7 +33,7 @@ class Sign(Enum):
     SERVED_OTHERS = -8, "What it made has suited a layer or a loss."
 
     IDLE_STEP = 11, "Its transpose or squeeze leaves the tensor as it is."
-    REPEATS_ARGUMENT = 6, "It passes one variable for two of a call's arguments."
+    REPEATS_ARGUMENT = 8, "It passes one variable for two of a call's arguments."
     ANOTHER_IN_REACH = 1, "It failed on a variable that has another use, and one beside it would fit."
     LAYER_SERVED_OTHER_LINE = 9, "It failed in a layer that an earlier line has called."
     NAMED_AS_PARAMETER = -7, "It passes a size under the name of the parameter that takes it."
@@ -78,7 +78,7 @@ class Sign(Enum):
     MADE_TABLE = -5, "It made a module's own table."
 
     SLID_ALONG = 3, "Its convolution or pool changed the size."
-    WINDOW_FITS = 9, "With another usual kernel, stride or padding, the sizes would fit."
+    WINDOW_FITS = 10, "With another usual kernel, stride or padding, the sizes would fit."
     UNUSUAL_WINDOW = 8, "Its kernel, stride and padding do not go together."
 
     FAILED_IN_LOSS = 1, "It gave a loss its two tensors."

@@ -10,6 +10,7 @@ from tensortrace.lineage.records import Location, Op
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, required
 from tensortrace.syntax.program import Program
+from tensortrace.syntax.values import calls_of
 
 
 def _loss(program: Program, op: Op) -> Code:
@@ -24,7 +25,10 @@ def _loss(program: Program, op: Op) -> Code:
 
 def with_logits(op: Op) -> Writer:
     def rewrite(program: Program) -> list[Change]:
-        loss = _loss(program, op)
+        loss, around = _loss(program, op), program.expression(op).scope
+        # A function that one step calls several times serves other outputs, which may be probabilities.
+        callers = [call.scope for call in calls_of(program, around)] if op.site.callers else []
+        required(len(set(callers)) == len(callers))
         if loss.called == op.name:
             return [loss.renamed("binary_cross_entropy_with_logits")]
         # Another call of the same layer may be given probabilities.

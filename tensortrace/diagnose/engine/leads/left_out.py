@@ -247,6 +247,14 @@ def _would_take(context: Context, line: Location, weights: Sequence[Shape]) -> b
     return bool(given and first and first[1:2] == (given.shape[1:2] if first[2:] else given.shape[-1:]))
 
 
+def _stem(name: str) -> str:
+    return name.rstrip("0123456789")
+
+
+def _called_on(context: Context, line: Location) -> set[str]:
+    return {call.at(call.node.func).text for call in context.program.statement(line).inside(ast.Call)}
+
+
 def _place_for(context: Context, layer: Code, weights: Sequence[Shape]) -> tuple[list[_Line], bool] | None:
     """People build layers in the order in which they call them. It also tells if a twin ran twice.
 
@@ -258,13 +266,14 @@ def _place_for(context: Context, layer: Code, weights: Sequence[Shape]) -> tuple
     owner = layer.location.function.rpartition(".")[0]
     own = ((op, line) for line, op in lines_run(context).items() if line.function.startswith(f"{owner}."))
     run = [(op, line) for op, line in own if line.function != layer.location.function]
-    calls = [
-        {call.at(call.node.func).text for call in context.program.statement(line).inside(ast.Call)}
-        for _, line in run
-    ]
+    # One of a numbered series belongs in the function that calls the others.
+    series = {name for name in (*earlier[-1:], *later[:1]) if _stem(name) == _stem(layer.text)}
+    if functions := {line.function for _, line in run if series & _called_on(context, line)}:
+        run = [(op, line) for op, line in run if line.function in functions]
+    calls = [_called_on(context, line) for _, line in run]
     for name in earlier[-1:]:
         places = [n for n, called in enumerate(calls) if name in called]
-        if places[1:] and name.rstrip("0123456789") == layer.text.rstrip("0123456789"):
+        if places[1:] and _stem(name) == _stem(layer.text):
             return [run[places[-1]]], True
     after_last = next((n for n, called in enumerate(calls) if called & set(earlier[-1:])), 0)
     ends = (n for n in range(after_last, len(run)) if calls[n] & set(later[:1]))

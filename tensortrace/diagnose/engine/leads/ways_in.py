@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -17,11 +18,13 @@ from tensortrace.diagnose.engine.signs import Sign, holding
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.axes.size_reads import within_program
 from tensortrace.lineage.axes.window import is_one_call
+from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.dtypes import is_whole, misfit_of
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.code import Code
 
 _MOST_HOPS = 60
 _TRUSTING = families.LAYERS | families.POINTWISE_LOSSES | families.CLASS_LOSSES | families.MATRIX_PRODUCTS
@@ -44,8 +47,19 @@ def failing_line(context: Context, trail: Trail) -> Candidate:
 def doubled_arguments(context: Context, trail: Trail) -> Iterator[Candidate]:
     for name in passed_twice(context):
         text = f"This passes {name.text} for both arguments"
-        # A model that rebuilds its input is rightly called so.
-        yield doubted(lead_at(trail, context.op, name.location, text, Sign.PASSED_TWICE))
+        found = lead_at(trail, context.op, name.location, text, Sign.PASSED_TWICE)
+        # A model that rebuilds its input is rightly called so, and then nothing else comes with that input.
+        yield found if _came_with_another(context, name) else doubted(found)
+
+
+def _came_with_another(context: Context, name: Code) -> bool:
+    """As ``x`` did in ``for x, y in loader``, whatever was done to it since."""
+    together = (each.parent for each in context.program.bindings(name, name.text) if each.scope == name.scope)
+    groups = (each for each in together if isinstance(each.node, ast.Tuple | ast.arguments))
+    return any(
+        {member.text for member in group.inside(ast.Name, ast.arg)} - {name.text, "_", "self"}
+        for group in groups
+    )
 
 
 def datasets(context: Context, trail: Trail) -> Iterator[Candidate]:
@@ -55,15 +69,29 @@ def datasets(context: Context, trail: Trail) -> Iterator[Candidate]:
             yield lead_at(trail, op, call.statement.location, text, Sign.FILLS_DATASET)
 
 
-def ways_in(context: Context, trail: Trail) -> Iterator[Candidate]:
-    """Along the trail of one side: the calls that passed it to a function, and the lines that took it."""
+def _handovers(context: Context, trail: Trail) -> Iterator[tuple[Handover, Op, bool]]:
+    """Newest first, each with the tensor's maker, and whether its layout reached the failing call."""
     steps = [(context.op, trail.start.tensor), *((op, trait.tensor) for op, trait in trail.hops[:_MOST_HOPS])]
     is_unchanged = True
     for (reader, _), (maker, tensor) in pairwise(steps):
         if context.is_weight(tensor, reader):
             return
-        if is_one_call(maker, reader):
-            continue
+        if not is_one_call(maker, reader):
+            yield Handover(tensor, reader), maker, is_unchanged
+            is_unchanged &= keeps_layout(maker, tensor)
+
+
+def call_that_passed(context: Context, trail: Trail) -> Clue | None:
+    """The user's call that handed the tensor in, with the trait that the trail follows."""
+    for handover, maker, _ in _handovers(context, trail):
+        if passed := _passed_at(context, handover, maker):
+            return Clue(f"This call passed in {passed[1] or 'the tensor'}", passed[0], maker.node)
+    return None
+
+
+def ways_in(context: Context, trail: Trail) -> Iterator[Candidate]:
+    """Along the trail of one side: the calls that passed it to a function, and the lines that took it."""
+    for (tensor, reader), maker, is_unchanged in _handovers(context, trail):
         yield from _calls(context, trail, Handover(tensor, reader), maker, is_unchanged)
         if taker := _taken_before(context, tensor, reader):
             name = name_of(Context(context.history, reader), tensor)
@@ -75,23 +103,27 @@ def ways_in(context: Context, trail: Trail) -> Iterator[Candidate]:
             if not (is_skip or passings(context, Handover(tensor, reader))):
                 yield lead_at(trail, reader, reader.site.location, text, Sign.TAKEN_BEFORE)
             yield lead_at(trail, maker, maker.site.location, "", Sign.SERVED_OTHERS)
-        is_unchanged &= keeps_layout(maker, tensor)
+
+
+def _passed_at(context: Context, handover: Handover, maker: Op) -> tuple[Location, str] | None:
+    """The outermost line on the reader's stack that had not been reached when the tensor was made."""
+    lines = [line for line in within_program(handover.reader.site.callers) if line not in maker.site.callers]
+    written = {each.line: each.argument.one_line for each in passings(context, handover)} if lines else {}
+    beside_maker = [line for line in lines if line.function == _function(maker)][:1]
+    # An error that is thrown into a context manager has the ``with`` line on its stack.
+    beside_maker = [line for line in beside_maker if not line.source.startswith("with ")]
+    for line in [*written, *beside_maker][-1:]:
+        return line, naming.shortened(written.get(line, ""))
+    return None
 
 
 def _calls(
     context: Context, trail: Trail, handover: Handover, maker: Op, is_unchanged: bool
 ) -> Iterator[Candidate]:
-    """The outermost line on the reader's stack that had not been reached when the tensor was made."""
-    tensor, reader = handover
-    lines = [line for line in within_program(reader.site.callers) if line not in maker.site.callers]
-    written = {each.line: each.argument.one_line for each in passings(context, handover)} if lines else {}
-    beside_maker = [line for line in lines if line.function == _function(maker)][:1]
-    # An error that is thrown into a context manager has the ``with`` line on its stack.
-    beside_maker = [line for line in beside_maker if not line.source.startswith("with ")]
-    taker = _taken_before(context, tensor, reader) if lines else None
-    for line in [*written, *beside_maker][-1:]:
-        name = naming.shortened(written.get(line, "")) or "a tensor"
+    if passed := _passed_at(context, handover, maker):
+        (tensor, reader), line, name = handover, passed[0], passed[1] or "a tensor"
         text = f"This passes in {name}, which is {tensor.meta.dtype} with the shape {tensor.meta.shape_text}"
+        taker = _taken_before(context, tensor, reader)
         signs = {
             Sign.PASSED_IN_UNCHANGED: is_unchanged,
             Sign.PASSED_OTHER_KIND: _is_of_other_kind(context, trail),

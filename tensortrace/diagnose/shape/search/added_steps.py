@@ -98,8 +98,9 @@ def _guesses(context: Context, stretch: Stretch) -> Iterator[Guess]:
         step = steps.calling("flatten", *((first, last) if last < ndim - 1 else (first,) if first else ()))
         yield Guess(Kind.FLATTENED, step, f"dimensions {first} to {last} are meant to be one")
     maker = context.ops.get(stretch[-1].tensor.op)
-    # A tensor that was just made from its sizes is put right there.
-    if not (maker and not maker.inputs and maker.site.sizes):
+    # A tensor that was just made from its sizes is put right there, and a second ``.T`` only drops the first.
+    is_turned = maker and ndim == 2 and maker.name in families.TRANSPOSES and is_users_call(maker)
+    if not (is_turned or (maker and not maker.inputs and maker.site.sizes)):
         for order in orders(ndim):
             yield Guess(
                 Kind.REORDERED, _reordering(order), f"{tuple(shape[n] for n in order)} is the order meant"

@@ -49,7 +49,11 @@ def _value_fits(call: Call) -> Clash | None:
     if (clash := _subscript_fits(call)) or not isinstance(value, Version):
         return clash
     whole = {axis for item, axis in index_items(data, call.index) if item == Slice(None, None, None)}
-    places = zip(indexed_axes(data, call.index)[::-1], range(-1, -len(value.shape) - 1, -1), strict=False)
+    axes = indexed_axes(data, call.index)
+    # Leading dimensions beyond those of the place are dropped, if they have size 1.
+    if set(value.shape[: max(len(value.shape) - len(axes), 0)]) - {1}:
+        return has_ndim(value, len(axes))
+    places = zip(axes[::-1], range(-1, -len(value.shape) - 1, -1), strict=False)
     return first_of(
         equal(tensor, number, value, n)
         for (tensor, number), n in places
