@@ -6,17 +6,18 @@ import ast
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 from tensortrace.diagnose.dtype.causes.new_dtypes import sample_value
 from tensortrace.diagnose.dtype.explain import dtype_side, explain_dtype
 from tensortrace.diagnose.engine import batches
 from tensortrace.diagnose.engine.answer import build_finding
 from tensortrace.diagnose.engine.batches import By, SampleValue
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.origins import at_failing_line
-from tensortrace.diagnose.engine.reading import code_of
+from tensortrace.diagnose.engine.reading import code_of, read_source
 from tensortrace.diagnose.engine.trail import trail_without_history
 from tensortrace.diagnose.shape.causes.odd_ones import as_the_others
 from tensortrace.diagnose.shape.empty import explain_empty
@@ -27,10 +28,16 @@ from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.table import find_clash
 from tensortrace.lineage.records import (
     Column,
+    Location,
     Version,
 )
+from tensortrace.syntax.code import Code
+from tensortrace.syntax.files import required
+from tensortrace.syntax.program import Program
 
 TOGETHER = "resize or crop each picture together with its target. A mask needs nearest-neighbour resizing."
+_CHANNELS = (1, 2, 3, 4)
+_LEFT_UNEVEN = ("shape/samples-vary", "shape/sample-cannot-be-batched")
 _PADDING = frozenset({"pad_sequence", "pad"})
 
 
@@ -101,7 +108,34 @@ def explain_entry(context: Context, entry: SampleValue, title: str) -> Finding:
         origin = replace(origin, level=Level.FACT, code="")
     best = explain(context, Side(origin.trail, sample=entry), f"sample {by}", origin)
     best = replace(best, notes=tuple(dict.fromkeys((entry.sentence(), *best.notes))))
+    is_length = axis is not None and (sample.meta.shape or ())[axis] not in _CHANNELS
+    if (
+        is_length
+        and best.code in _LEFT_UNEVEN
+        and (evening := read_source(context, partial(_evening_lines, entry)))
+    ):
+        text = "This is to bring the samples to one size, and may have missed one"
+        best = doubted(best, *(Candidate(best.trail, text, best.op, line) for line in evening))
     return build_finding(context, "empty" if is_empty else by, title, rows, best)
+
+
+def _evening_lines(entry: SampleValue, program: Program) -> list[Location]:
+    """Where the dataset's own class pads or cuts. Then its samples are meant to differ as they are read."""
+    around = program.statement(entry.location).outward()
+    owner = required([each for each in around if isinstance(each.node, ast.ClassDef)])[0]
+    methods = (each for each in owner.inside(ast.FunctionDef) if each.node.name != "__init__")
+    codes = (code for each in methods for code in each.inside(ast.Call, ast.Slice))
+    found = (code for code in codes if code.called == "pad" or _cuts_to_a_length(code))
+    return list(dict.fromkeys(code.statement.location for code in found))
+
+
+def _cuts_to_a_length(code: Code) -> bool:
+    """As ``[: self.length]`` does."""
+    return (
+        isinstance(code.node, ast.Slice)
+        and not code.node.lower
+        and isinstance(code.node.upper, ast.Attribute)
+    )
 
 
 def _dtype_origin(context: Context, entry: SampleValue) -> Candidate:

@@ -194,3 +194,47 @@ def test_a_result_is_not_blamed_on_a_list_that_it_has_yet_to_join(failing):
         score = evaluate(nn.Linear(4, 1))
         scores.append(score)
     assert "list" not in recording.findings[0].cause
+
+
+class Clips(torch.utils.data.Dataset):
+    length = 7
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        clip = torch.ones(5 + index)
+        return clip[: self.length]
+
+
+def test_a_dataset_that_cuts_its_samples_and_does_not_pad_them_has_that_line_as_a_suspect(failing):
+    with failing(RuntimeError) as recording:
+        next(iter(torch.utils.data.DataLoader(Clips(), 4)))
+    assert any("clip[: self.length]" in each.source for each in blamed_lines(recording.findings[0]))
+
+
+def test_a_constant_that_is_scaled_in_place_is_blamed_at_the_write(failing):
+    def loss_for(table, gain):
+        table *= gain
+        return table.sum()
+
+    with failing(RuntimeError) as recording:
+        table, gain = torch.ones(5, 3), torch.ones(3, requires_grad=True)
+        for _ in range(2):
+            loss = loss_for(table, gain)
+            loss.backward()
+    (finding,) = recording.findings
+    assert finding.origin.source == "table *= gain" and not finding.edits
+
+
+def test_what_a_tokenizer_gives_is_no_module_that_stayed_on_the_cpu(runner):
+    _, (finding,), _ = runner.run(
+        """\
+import tokenizers, torch, transformers
+words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"a": 0, "?": 1}, "?"))
+encoded = transformers.PreTrainedTokenizerFast(tokenizer_object=words)("a", return_tensors="pt")
+torch.nn.Embedding(2, 3).cuda()(encoded["input_ids"].squeeze(0))
+""",
+        "--rehearse-cuda",
+    )
+    assert finding["kind"] == "device" and "module" not in finding["text"]

@@ -199,3 +199,22 @@ Smooth().cuda()(torch.ones(3, 5).cuda()).sum().backward()
 """
     _, (finding,), _ = runner.run(program, "--fix", "--rehearse-cuda")
     assert runner.program_after == program and finding["origin"]["line"] == 6
+
+
+def test_a_layer_that_bears_its_operator_s_name_is_mended_where_it_is_built(runner):
+    program = """\
+import torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(1, 3, 3)
+        self.flatten = nn.Flatten()
+        self.head = nn.Linear(3 * 4 * 6, 2)
+    def forward(self, x):
+        x = self.flatten(self.conv(x))
+        return self.head(x)
+Net()(torch.ones(5, 1, 6, 8))
+"""
+    runner.run(program.replace("Flatten()", "Flatten(0)"), "--fix")
+    assert runner.program_after == program

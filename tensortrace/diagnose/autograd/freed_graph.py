@@ -93,6 +93,13 @@ def state_carried(context: Context, tie: Tie) -> Candidate | None:
     if not is_carried(tie) or _is_a_sum_of_losses(context, tie):
         return None
     name = tie_name(context, tie)
+    if families.is_in_place(tie.maker.name) and name == context.failure.names.get(tie.tensor):
+        # No variable hands it on: the write itself gave a graph to a tensor that outlives the step.
+        written = graph.operand_name(context, tie.maker, tie.maker.inputs[0])
+        text = f"This changes {written} in place, so it takes this step's graph into the next"
+        return graph.account(
+            tie.trail, tie.maker, text, f"compute a new tensor, if {written} is to stay as it is."
+        )
     text = f"{name} is carried over from the last step, with the graph of that step"
     fix = f"detach {name} before the next step uses it."
     if tie.maker.name in ("lstm", "lstm_cell"):

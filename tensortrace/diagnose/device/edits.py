@@ -138,9 +138,13 @@ def _move_beside(program: Program, context: Context, side: Side, call: Code) -> 
     slot = context.slot(other)
     if slot and slot.kind == "parameter" and context.op.site.via and _is_dotted(_callee(call)):
         # A loop's next layer may have no weights.
-        required(not any(isinstance(each.statement.node, ast.For) for each in _made_by(program, call)))
+        required(not any(map(_takes_turns, _made_by(program, call))))
         return f".to(next({_callee(call)}.parameters()).device)"
     return move_at(program, context, side.wanted, call, context.op)
+
+
+def _takes_turns(variable: Code) -> bool:
+    return isinstance(variable.statement.node, ast.For) or isinstance(variable.scope.node, ast.Lambda)
 
 
 def _made_by(program: Program, call: Code) -> Sequence[Code]:

@@ -7,6 +7,7 @@ import re
 from tensortrace.lineage.records import Location, Op
 
 _LOADERS = ("torch.load", "safetensors", "_rebuild", "_load_from_bytes", "from_pretrained")
+_FROM_DATA = ("tensor", "as_tensor", "from_numpy", "stack")
 _FORWARDING = re.compile(r"\(\*\w+, \*\*\w+\)$")
 
 
@@ -28,7 +29,10 @@ def is_optimizer_step(op: Op) -> bool:
 
 
 def builds_layer(op: Op) -> bool:
-    return any(name.endswith(".__init__") for name in op.site.via)
+    via = op.site.via
+    # A tokenizer's result makes its tensors in a constructor too.
+    is_data = op.name in _FROM_DATA and not (via and via[0].endswith((".__init__", "from_pretrained")))
+    return not is_data and any(name.endswith(".__init__") for name in via)
 
 
 def is_forwarded(op: Op) -> bool:

@@ -166,6 +166,8 @@ def _interleaves_a_stack(context: Context, effect: Relayout) -> bool:
 def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
     """Whether more or fewer axes of size 1 would make it fit in several ways, or fit a tensor of any kind."""
     call, shape = context.call, effect.tensors[0].shape
+    if call.is_a(Family.ARITHMETIC) and families.is_in_place(call.op.name) and len(shape) > 1:
+        return True  # What is written to may as well lack its subscript.
     if effect.added.name == "squeeze":
         return call.is_a(Family.ARITHMETIC)
     if effect.added.name not in ("unsqueeze", "getitem"):

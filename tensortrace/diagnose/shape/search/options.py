@@ -72,6 +72,8 @@ class Found(Side):
 def is_users_call(op: Op) -> bool:
     """Whether the user's line spells the operator out, so that its arguments can be changed there."""
     node, name = parsed_expression(op.site.expression), canonical(op.name)
+    if op.site.via[:1] == (f"{op.site.module_type}.forward",):
+        return False  # A layer may be kept under its operator's name, as ``self.flatten`` is.
     if isinstance(node, ast.Call):
         return (
             canonical(getattr(node.func, "attr", "") or getattr(node.func, "id", "")) == name
