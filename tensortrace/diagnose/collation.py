@@ -112,15 +112,15 @@ def explain_entry(context: Context, entry: SampleValue, title: str) -> Finding:
     if (
         is_length
         and best.code in _LEFT_UNEVEN
-        and (evening := read_source(context, partial(_evening_lines, entry)))
+        and (sizing := read_source(context, partial(_sizing_lines, entry)))
     ):
         text = "This is to bring the samples to one size, and may have missed one"
-        best = doubted(best, *(Candidate(best.trail, text, best.op, line) for line in evening))
+        best = doubted(best, *(Candidate(best.trail, text, best.op, line) for line in sizing))
     return build_finding(context, "empty" if is_empty else by, title, rows, best)
 
 
-def _evening_lines(entry: SampleValue, program: Program) -> list[Location]:
-    """Where the dataset's own class pads or cuts. Then its samples are meant to differ as they are read."""
+def _sizing_lines(entry: SampleValue, program: Program) -> list[Location]:
+    """Where the dataset's own class pads or cuts. If it does, samples that differ at first are no fault."""
     around = program.statement(entry.location).outward()
     owner = required([each for each in around if isinstance(each.node, ast.ClassDef)])[0]
     methods = (each for each in owner.inside(ast.FunctionDef) if each.node.name != "__init__")
