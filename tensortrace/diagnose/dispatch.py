@@ -11,6 +11,7 @@ from tensortrace.diagnose.autograd.backward import (
     diagnose_gradient,
     diagnose_unscaling,
 )
+from tensortrace.diagnose.autograd.crossed_grad import diagnose_crossed_grad
 from tensortrace.diagnose.autograd.detect import diagnose_autograd
 from tensortrace.diagnose.checkpoint.detect import diagnose_checkpoint
 from tensortrace.diagnose.collation import diagnose_collation
@@ -76,6 +77,7 @@ _RULES: dict[ErrorKind, tuple[Callable[[Context], Finding | None], ...]] = {
     ),
     ErrorKind.UNSUPPORTED: (diagnose_creation, diagnose_unsupported),
     ErrorKind.SHAPE: (
+        diagnose_crossed_grad,
         partial(diagnose_collation, by="shape"),
         diagnose_empty,
         _diagnose_composite,
@@ -87,7 +89,7 @@ _RULES: dict[ErrorKind, tuple[Callable[[Context], Finding | None], ...]] = {
     ErrorKind.GPU_FAULT: (diagnose_value, diagnose_gpu_assert),
     ErrorKind.MEMORY: (diagnose_out_of_memory,),
     ErrorKind.STRIDES: (diagnose_strides,),
-    ErrorKind.AUTOGRAD: (diagnose_autograd,),
+    ErrorKind.AUTOGRAD: (diagnose_crossed_grad, diagnose_autograd),
     ErrorKind.GRADIENT: (diagnose_gradient,),
 }
 """The first rule that finds its fault in the records answers."""

@@ -20,6 +20,12 @@ def spelled(code: Code, text: str, imports: Iterable[Code]) -> str:
     visible = [
         alias for alias in imports if isinstance(alias.scope.node, ast.Module) or alias.scope in around
     ]
+    # An import under ``if __name__ == "__main__":`` has not run when the file is imported.
+    visible = [
+        alias
+        for alias in visible
+        if all(each in around for each in alias.outward() if isinstance(each.node, ast.If))
+    ]
     return _TORCH_NAME.sub(lambda found: _shortest(found[0], visible), text)
 
 

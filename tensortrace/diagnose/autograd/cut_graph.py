@@ -63,7 +63,7 @@ def explain_missing(context: Context, root: Version) -> Candidate:
     cuts = _cuts(context, direct) or _cuts(context, behind)
     side = PlainLoss(graph.path_from(context, context.op, root), behind=behind, is_cut=bool(cuts))
     plain = explain(context, side, "plain loss", Candidate(side.trail, ""))
-    if plain.code and context.op.name == "backward":
+    if plain.code and root in graph.roots_of(context.op):
         return plain
     if not cuts:
         return _never_had_one(context, root, direct)

@@ -21,6 +21,8 @@ from tensortrace.lineage.records import Location, Op, Version, versions_in
 from tensortrace.lineage.written import tensor_name, written_arguments
 from tensortrace.syntax.code import Code
 
+_MOST_HOPS = 50
+
 
 def evidence(context: Context) -> GraphEvidence:
     return context.failure.graph or GraphEvidence()
@@ -121,3 +123,14 @@ def path_from(context: Context, op: Op, end: Version) -> Trail:
 
 def account(trail: Trail, op: Op, text: str, fix: str = "", at: Location | None = None) -> Candidate:
     return Candidate(trail, text, op, at or op.site.location, fix)
+
+
+def is_used(context: Context, tensor: Version, used: dict[int, Op]) -> bool:
+    """A leaf is the same tensor after a call that hands it back, such as ``requires_grad_``."""
+    for _ in range(_MOST_HOPS):
+        op = context.ops.get(tensor.op)
+        if tensor.op in used or op is None or op.gradient != "leaf" or not op.inputs:
+            break
+        if gradients.gradient_of(context.ops, tensor := op.inputs[0]) != "leaf":
+            return False
+    return tensor.op in used

@@ -19,7 +19,6 @@ from tensortrace.lineage.findings import Finding
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Op, Version, versions_in
 
-_MOST_HOPS = 50
 _BLANKS = ("zeros", "empty", "ones", "full")
 _STILL_NO_GRAPH = Argued("The block computes the same values, and still records no graph.")
 _NO_PART_OF_THE_MODEL = Argued("An update from a gradient, or a first value, is no step to differentiate.")
@@ -241,7 +240,7 @@ def input_requires_no_grad(context: Context, side: Side) -> Candidate | None:
 
 def diagnose_unused_input(context: Context) -> Finding | None:
     used = gradients.graph_behind(context.ops, graph.roots_of(context.op))
-    unused = [tensor for tensor in _differentiated(context) if not _is_used(context, tensor, used)]
+    unused = [tensor for tensor in _differentiated(context) if not graph.is_used(context, tensor, used)]
     if not unused or len(used) >= gradients.MOST_SEARCHED:
         return None
     title = f"the output was not computed from {name_of(context, unused[0])}, so it has no gradient for it"
@@ -250,17 +249,6 @@ def diagnose_unused_input(context: Context) -> Finding | None:
         return _answer(context, unused[0], op, "unused input", title)
     facts = Candidate(graph.path_from(context, context.op, unused[0]), "Why it was left out is not known.")
     return build_finding(context, "autograd", title, [row(context, unused[0])], facts)
-
-
-def _is_used(context: Context, tensor: Version, used: dict[int, Op]) -> bool:
-    """A leaf is the same tensor after a call that hands it back, such as ``requires_grad_``."""
-    for _ in range(_MOST_HOPS):
-        op = context.ops.get(tensor.op)
-        if tensor.op in used or op is None or op.gradient != "leaf" or not op.inputs:
-            break
-        if gradients.gradient_of(context.ops, tensor := op.inputs[0]) != "leaf":
-            return False
-    return tensor.op in used
 
 
 @cause("autograd/input-not-in-graph", Level.CERTAIN, "unused input")

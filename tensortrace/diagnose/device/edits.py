@@ -12,6 +12,7 @@ from tensortrace.diagnose.device.places import entries_to_move, line_of_moves
 from tensortrace.diagnose.device.readers import Need, need_of
 from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.advice import operand_code
+from tensortrace.diagnose.engine.arguments import argument_given
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.operand_names import code_for, receiver
@@ -30,6 +31,8 @@ def given_device(context: Context, side: Side, op: Op, parameter: str) -> Writer
 
     def write(program: Program) -> list[Change]:
         codes = program.expressions(op)
+        if parameter == "device" and _is_given_a_device_in_vain(program, codes[0], op):
+            return [code.with_keyword(parameter, "device") for code in codes]
         _require_one_destination(program, context, side, codes[0], op)
         device = device_for(program, context, side, codes[0], op)
         return [
@@ -37,6 +40,16 @@ def given_device(context: Context, side: Side, op: Op, parameter: str) -> Writer
         ]
 
     return write
+
+
+def _is_given_a_device_in_vain(program: Program, code: Code, op: Op) -> bool:
+    """Whether the function's caller passes it a ``device``, which it never reads."""
+    with suppress(NoEdit):
+        binding, *others = required(program.bindings(code, "device"))
+        required(not others and isinstance(binding.node, ast.arg) and binding.scope == code.scope)
+        given = argument_given(program, binding, op.site, required(op.site.callers)[0])
+        return not program.readers(binding) and not isinstance(given.node, ast.Constant)
+    return False
 
 
 def redirected(context: Context, side: Side, move: Op) -> Writer:

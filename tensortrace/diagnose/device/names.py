@@ -118,6 +118,8 @@ def move_to_module(context: Context, side: Side, given: Code) -> str:
     above = range(given.statement.node.lineno, call.node.lineno)
     bindings = program.bindings(call, model.partition(".")[0])
     required(not any(each.file is call.file and each.node.lineno in above for each in bindings))
+    # A loop's next layer may have no weights.
+    required(not any(isinstance(each.statement.node, ast.For) for each in bindings))
     held = context.failure.slots.items()
     slots = (
         slot for tensor, slot in held if slot.kind == "parameter" and _is_part_of(context, tensor, model)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from tensortrace.diagnose.device import edits
 from tensortrace.diagnose.device.names import device_of_tensor
 from tensortrace.diagnose.device.places import earlier_place
-from tensortrace.diagnose.engine import naming
+from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import (
     is_module_conversion,
 )
@@ -19,6 +20,7 @@ from tensortrace.diagnose.engine.origins import (
     own_origin,
     unknown,
 )
+from tensortrace.diagnose.engine.proposals import Assumption, meant
 from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.lineage.operators import families
@@ -29,6 +31,7 @@ from tensortrace.lineage.records import (
 from tensortrace.lineage.written import written_arguments
 
 _MOST_SEARCHED = 3_000
+_LATELY = 30
 
 
 def spoken(device: str) -> str:
@@ -86,18 +89,36 @@ def moved_for_use(context: Context, side: Side, candidate: Candidate) -> Candida
     own = "" if context.is_written_to(side.tensor) else code_for(context, side.tensor)
     is_for_model = side.other and context.is_weight(side.other.tensor)
     whose = "the model" if is_for_model else "the tensor that it is used with"
-    effect = as_wanted(context, side)
+    effect, assumes = as_wanted(context, side), _others_from_helper(context, side)
     if not context.is_written_to(side.tensor) and (
         place := read_source(context, lambda program: earlier_place(program, context, side))
     ):
         fix = f"put {naming.shortened(place.code.one_line)} on the device of {whose}, with .to(...)."
         found = candidate.fixed_by(fix, place.code.file.location_at(place.code.node.lineno))
-        return found.proposing(effect, lambda program: place.changes)
+        return found.proposing(effect, lambda program: place.changes, assumes=assumes)
     if side.other and not is_for_model:
         whose = code_for(context, side.other.tensor) or whose
     fix = f"put {own or 'it'} on the device of {whose}, with .to(...)."
     found = candidate.fixed_by(fix, context.location if own else None)
-    return found.proposing(effect, edits.moved_at_use(context, side))
+    return found.proposing(effect, edits.moved_at_use(context, side), assumes=assumes)
+
+
+def _others_from_helper(context: Context, side: Side) -> list[Assumption]:
+    """A helper that makes many tensors for the model leaves each of them behind, and a move mends one."""
+    if follower := next((op for op, _ in side.trail.hops if is_move(op) and op.inputs[1:]), None):
+        return [meant(f"{follower.site.location} is meant to leave it on {spoken(side.value)}")]
+    op = own_origin(context, side.trail)
+    if op is None or op.site.via or op.batch or batches.collate_on(side.trail) or not op.site.callers:
+        return []
+    others = {each.outputs[0] for each in context.same_code(op) if each.outputs and each.id > op.id - _LATELY}
+    moved = {
+        context.trail(move.inputs[0], "device").hops[-1].trait.tensor
+        for move in takewhile(lambda move: move.id > op.id - _LATELY, context.recent(families.MOVES))
+        if move.inputs and _is_on_gpu(move.outputs) and context.trail(move.inputs[0], "device").hops
+    }
+    others = {each for each in others if each.op not in context.window.ancestors}
+    is_left = others and others.isdisjoint(moved)
+    return [meant(f"the other tensors from {op.site.location} are moved too")] if is_left else []
 
 
 def moved_at_origin(

@@ -44,7 +44,7 @@ def converted(context: Context, side: Side, found: Candidate, fix: str, writer: 
     if are_pixels(context, side):
         return scaled(context, side, found)
     effect, origin = as_wanted(context, side), side.trail.origin
-    if origin and is_float(wanted) and _lost_fractions(origin, dtype):
+    if origin and is_float(wanted) and lost_fractions(origin, dtype):
         writer = writer or edits.recast(origin, wanted)
         found = found.fixed_by(f"ask for {wanted} in place of {dtype}, which cuts the fractions off.")
         return found.proposing(effect, writer, assumes=[_has_no_other_reader(origin, dtype)])
@@ -80,7 +80,7 @@ def _has_no_other_reader(origin: Op, dtype: str) -> Assumption:
     return Assumption(f"nothing else needs it as {dtype}", test)
 
 
-def _lost_fractions(origin: Op, dtype: str) -> bool:
+def lost_fractions(origin: Op, dtype: str) -> bool:
     """Whether floats were made into integers, which a cast back would hide and not undo."""
     data = data_of(origin)
     given = (

@@ -10,7 +10,7 @@ from tensortrace.diagnose.edits.repairs import Writer
 from tensortrace.diagnose.engine.candidates import Candidate, Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Cast, Move
-from tensortrace.diagnose.engine.later_readers import later_readers
+from tensortrace.diagnose.engine.later_readers import MANY_USES, later_readers
 from tensortrace.diagnose.engine.operands import fits, is_on_one_device, with_operands
 from tensortrace.diagnose.engine.proposals import Choice, Objection, Refused
 from tensortrace.diagnose.engine.reading import read_source
@@ -26,7 +26,6 @@ from tensortrace.syntax.program import Program
 
 _MOST_OPERANDS = 16
 _MOST_RUNS = 50
-_MANY_USES = 3
 
 
 def as_wanted(context: Context, side: Side) -> Cast | Move:
@@ -46,6 +45,8 @@ def objection_to(context: Context, effect: Cast | Move, writers: Sequence[Writer
         return Refused("the operands would still be on different devices")
     if isinstance(effect, Cast) and (misfit_of(after) or find_clash(after)):
         return Refused("the call would still refuse its operands")
+    if isinstance(effect, Move) and any(map(_is_there_already, _changes_of(context, writers))):
+        return Refused("that move is there already")
     changes = _changes_at_call(context, writers)
     if isinstance(effect, Move) and _takes_device_from_wrong_tensor(context, effect, changes):
         return Refused("the device is that of a tensor which is on the wrong one")
@@ -66,7 +67,7 @@ def _one_of_many_uses(context: Context, effect: Cast | Move) -> Code | None:
     statement = context.program.expression(context.op).statement
     for tensor in (each for each in effect.tensors if not context.is_weight(each)):
         uses = [use for use in later_readers(context, tensor) if use.statement != statement]
-        if len(uses := uses or _other_entries(context, tensor)) >= _MANY_USES:
+        if len(uses := uses or _other_entries(context, tensor)) >= MANY_USES:
             return uses[0]
     return None
 
@@ -116,13 +117,22 @@ def _converted(call: Call, effect: Cast | Move) -> Call:
     return with_operands(call, {tensor: tensor._replace(meta=meta) for tensor, meta in metas.items()})
 
 
+def _changes_of(context: Context, writers: Sequence[Writer]) -> list[Change]:
+    return read_source(context, lambda program: [each for write in writers for each in write(program)]) or []
+
+
+def _is_there_already(change: Change) -> bool:
+    """As after ``Net().to(device)``, if the class has a ``to`` of its own that moves too little."""
+    return change.text.startswith(".") and change.file.text.endswith(change.text, 0, change.start)
+
+
 def _changes_at_call(context: Context, writers: Sequence[Writer]) -> list[Change]:
     """What the edit writes inside the failing expression, and so into each of its runs."""
 
     def search(program: Program) -> list[Change]:
         call = program.expression(context.op)
         start, end = call.file.span(call.node)
-        changes = (change for write in writers for change in write(program))
+        changes = _changes_of(context, writers)
         return [change for change in changes if change.file is call.file and start <= change.start <= end]
 
     return read_source(context, search) or []

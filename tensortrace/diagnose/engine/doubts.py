@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from tensortrace.diagnose.engine.assumptions import passed_twice
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.correction_doubts import is_doubtful_correction
 from tensortrace.diagnose.engine.effects import (
-    Added,
     Instead,
-    NewArguments,
     Relayout,
     Relisted,
     Reshaping,
     Substitute,
 )
+from tensortrace.diagnose.engine.later_readers import MANY_USES, later_readers
+from tensortrace.diagnose.engine.leads.unrecorded_lines import renamings
+from tensortrace.diagnose.engine.oddities import swaps_with_itself
 from tensortrace.diagnose.engine.proposals import Choice
+from tensortrace.diagnose.engine.reading import read_source
 from tensortrace.diagnose.engine.replay import Replay
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.window import data_of
@@ -24,11 +27,12 @@ from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Family
 from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.operators.table import call_of
-from tensortrace.lineage.records import Op, Version
+from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.syntax.code import Code
 
 _MOST_HOPS = 12
 _FEW_FEATURES = 8
-_TAKING_ANY_AXIS = ("unsqueeze", "getitem")
+_TAKING_ANY_AXIS = ("unsqueeze", "getitem", "view", "reshape")
 _ADDING_AXES = ("unsqueeze", "view", "reshape")
 _SPREADING = ("expand", "expand_as", "repeat")
 
@@ -51,20 +55,53 @@ def doubts_about(context: Context, replay: Replay) -> Iterator[Choice]:
         yield Choice("the stacked parts are meant to take turns, and not to go end to end")
     if any(_broadcasts_blindly(context, each) for each in effects if isinstance(each, Relayout)):
         yield Choice()
-    if any(_moves_a_kept_reduction(context, each) for each in effects if isinstance(each, NewArguments)):
+    if any(is_doubtful_correction(context, each) for each in effects):
         yield Choice()
-    if any(_only_joins_what_differs(context, each) for each in effects if isinstance(each, NewArguments)):
-        yield Choice()
-    if any(_joins_branches_by_position(context, each) for each in effects if isinstance(each, NewArguments)):
-        yield Choice()
-    if any(_keeps_a_batch_of_one(context, each) for each in effects if isinstance(each, Instead)):
-        yield Choice()
+    if use := next(filter(None, (_one_of_many_uses(context, each) for each in effects)), None):
+        yield Choice(f"{use.text} is to have the old shape at {use.location}", True)
+    if line := _bare_renaming(context, effects):
+        yield Choice(f"no step is missing at {line}")
+    if slip := _slip_left(context, replay):
+        yield Choice(f"the {slip.name} at {slip.site.location} is as meant")
     if any(_only_lends_its_shape(each) for each in effects if isinstance(each, Substitute)):
         yield Choice()
     if any(_turns_a_softmax(op, replay) for op in map(context.window.ops.get, replay.ops) if op):
         yield Choice("the softmax that has no dim= is to work along another axis")
-    if twice := passed_twice(context):
-        yield Choice(f"{twice[0].text} is meant to be passed twice")
+
+
+def _one_of_many_uses(context: Context, effect: Reshaping) -> Code | None:
+    """A step at one use leaves the tensor as it is for the lines that have yet to run."""
+    if not (isinstance(effect, Relayout) and effect.reader):
+        return None
+    uses = read_source(context, lambda _: list(later_readers(context, effect.tensors[0]))) or []
+    return uses[0] if len(uses) >= MANY_USES else None
+
+
+def _slip_left(context: Context, replay: Replay) -> Op | None:
+    """A call on the way that looks wrong by itself. An edit after it may only make up for it."""
+    window = context.window
+    left = [
+        op for op in window.ops.values() if op.site.location and not op.site.via and op.id not in replay.ops
+    ]
+    scrambling = (op for op in left if op.id in window.ancestors and context.layouts.scrambles(op))
+    return next(chain(filter(swaps_with_itself, left), scrambling), None)
+
+
+def _bare_renaming(context: Context, effects: Sequence[Reshaping]) -> Location | None:
+    """``step = steps`` is where a slice may be missing, which an axis more or less further on would hide."""
+    adding = (
+        each
+        for each in effects
+        if isinstance(each, Relayout) or getattr(getattr(each, "op", None), "name", "") == "unsqueeze"
+    )
+    if not (context.clash and any(adding)):
+        return None
+    trails = (
+        context.trail(each.tensor, "dtype")
+        for each in context.clash[:2]
+        if each and not context.is_weight(each.tensor)
+    )
+    return next((lead.location for trail in trails for lead in renamings(context, trail)), None)
 
 
 def _alters_other_runs(context: Context, replay: Replay) -> bool:
@@ -169,11 +206,13 @@ def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
     if call.is_a(Family.ARITHMETIC) and families.is_in_place(call.op.name) and len(shape) > 1:
         return True  # What is written to may as well lack its subscript.
     if effect.added.name == "squeeze":
-        return call.is_a(Family.ARITHMETIC)
+        return call.is_a(Family.ARITHMETIC) or (len(shape) == 1 and len(call.tensors) > 2)
     if effect.added.name not in ("unsqueeze", "getitem"):
         return False
     if call.name == "linear":  # One that takes a single feature takes any tensor so.
-        return call.weight.shape[-1] == 1 and (call.input.shape[-1] or 0) <= _FEW_FEATURES
+        return call.weight.shape[-1] == 1 and all(
+            (size or 0) <= _FEW_FEATURES for size in call.input.shape[-1:]
+        )
     if not call.is_a(Family.BROADCASTING):
         return False
     largest = max(call.tensors, key=lambda tensor: len(tensor.shape))
@@ -190,42 +229,6 @@ def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
         return False
     rows, columns = map(context.layouts.meaning, context.layouts.of(largest)[-2:])
     return (rows, columns) != (Meaning.STEPS, Meaning.FEATURES)
-
-
-def _moves_a_kept_reduction(context: Context, effect: NewArguments) -> bool:
-    """What ``keepdim`` leaves of the clashing dimension broadcasts to any size, so its fit shows nothing."""
-    call, clash = call_of(effect.op), context.clash
-    if not (clash and call.get("keepdim") is True and context.call.is_a(Family.BROADCASTING)):
-        return False
-    sides = (context.trail(*each) for each in clash[:2] if each)
-    kept = {hop.trait.property for side in sides for hop in side.hops if hop.op.id == effect.op.id}
-    return effect.arguments.get("dim") in kept
-
-
-def _only_joins_what_differs(context: Context, effect: NewArguments) -> bool:
-    """Parts that differ in one size always fit along it. A layer that takes their sum would show more."""
-    call, along = context.call, effect.arguments.get("dim")
-    if effect.op.id != context.op.id or call.name != "cat" or effect.name or not isinstance(along, int):
-        return False
-    if call.dim == 0 and "dim" not in call.op.kwargs and not call.op.args[1:]:
-        return False  # No dimension was chosen.
-    width = sum(tensor.shape[along] or 0 for tensor in call.tensors)
-    return not any(width in op.outputs[0].shape[:2] for op in context.recent(frozenset({"empty"})))
-
-
-def _joins_branches_by_position(context: Context, effect: NewArguments) -> bool:
-    """Parts joined along their features meet a layer built for one part. That layer is as likely the slip."""
-    op, along = effect.op, effect.arguments.get("dim")
-    if op.name != "cat" or effect.name or not isinstance(along, int) or not context.call.is_a(Family.LAYER):
-        return False
-    meanings = list(map(context.layouts.meaning, context.layouts.of(op.inputs[0])))
-    return meanings[call_of(op).dim] is Meaning.FEATURES and meanings[along] is not Meaning.FEATURES
-
-
-def _keeps_a_batch_of_one(context: Context, effect: Instead) -> bool:
-    """With one sample, the rows of a product may be meant to be its channels, as in a Gram matrix."""
-    is_single = effect.added == Added("flatten", (1,)) and effect.op.inputs[0].shape[:1] == (1,)
-    return is_single and not context.call.is_a(Family.LAYER, Family.CLASS_LOSS)
 
 
 def _only_lends_its_shape(effect: Substitute) -> bool:

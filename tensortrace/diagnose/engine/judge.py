@@ -22,7 +22,7 @@ from tensortrace.diagnose.engine import conversions
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued, Cast, Move, Substitute, parts_of
 from tensortrace.diagnose.engine.later_readers import objection_from_later_code
-from tensortrace.diagnose.engine.leads.mix_ups import doubt_about_operands
+from tensortrace.diagnose.engine.leads.mix_ups import doubt_about_operands, doubt_about_order
 from tensortrace.diagnose.engine.proposals import Assumption, Choice, Objection, Proposal, Refused
 from tensortrace.diagnose.engine.trials import Trial, tried
 from tensortrace.lineage.findings import Edit
@@ -110,6 +110,9 @@ def _trial(context: Context, proposal: Proposal) -> Trial:
         trial = Trial(tuple(filter(None, objections)))
     else:
         trial = tried(context, parts_of(effect))
+        callers = [each.caller for each in parts_of(effect) if isinstance(each, Substitute) and each.caller]
+        if callers and not trial.objections and (doubt := doubt_about_order(context, callers)):
+            trial = trial.objecting(doubt)
     return trial.objecting(*_unmet(context, proposal.assumes))
 
 

@@ -24,6 +24,8 @@ from tensortrace.lineage.records import Location, Op, Version
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
+MANY_USES = 3
+"""With so many uses to come, an edit at one of them mends too little."""
 _MOST_RELATIVES = 60
 _REPEATING = ("expand", "repeat_interleave")
 _INDIFFERENT = ("device", "dtype", "is_cuda", "requires_grad", "numel", "item", "sum", "mean", "backward")

@@ -9,6 +9,8 @@ from tensortrace.lineage.axes.layouts import Layouts
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators.catalogue.products import factors_of
 from tensortrace.lineage.operators.description import Call, Family, Role
+from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Op
 
 
 def oddities(
@@ -59,7 +61,8 @@ def oddities(
 def _are_row_and_column(call: Call) -> bool:
     """Either may be the one to turn."""
     shapes = [tensor.shape for tensor in call.tensors]
-    return len(shapes) == 2 and 1 in shapes[0] and shapes[0] == shapes[1][::-1] != shapes[1]
+    ones = {tuple(size == 1 for size in shape) for shape in shapes}
+    return len(shapes) == 2 and ones == {(True, False), (False, True)}
 
 
 def _cuts_the_batch(layouts: Layouts, facts: Facts, last: Facts) -> bool:
@@ -138,3 +141,11 @@ def _odd_products(layouts: Layouts, call: Call, failed: Call) -> Iterator[bool]:
     yield len(left.shape) > 3 and Meaning.HEADS in meanings
     is_turned = len(left.shape) > 2 and left.shape[-2:] == old.shape[:-3:-1] != old.shape[-2:]
     yield is_turned and len(set(failed.tensors)) > 1 and not meanings[1].suits(Meaning.FEATURES)
+
+
+def swaps_with_itself(op: Op) -> bool:
+    """As ``x.transpose(1, 1)`` does."""
+    if op.name != "transpose" or op.site.via or not op.outputs:
+        return False
+    call, ndim = call_of(op), len(op.inputs[0].shape) or 1
+    return bool(call.dim0 % ndim == call.dim1 % ndim)

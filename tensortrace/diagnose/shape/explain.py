@@ -27,6 +27,7 @@ from tensortrace.diagnose.shape.origins import (
 )
 from tensortrace.lineage.operators.description import Role
 from tensortrace.lineage.operators.table import call_of
+from tensortrace.lineage.records import Op
 from tensortrace.support.discovery import import_modules
 
 import_modules(causes)
@@ -98,5 +99,11 @@ def is_settled_layer(context: Context, side: Side) -> bool:
     earlier = (op for op in context.recent(frozenset({context.op.name})) if not op.error)
     alike = (t for op in earlier for t in call_of(op).in_role(Role.WEIGHT) if t.meta == side.tensor.meta)
     has_worked = any(context.trail(t, side.axis).origin == built for t in islice(alike, _MOST_COMPARED))
-    is_trained = any(passed_through(op, "load_state_dict") for op, _ in side.trail.hops)
-    return has_worked or is_trained or is_built_by_library(built)
+    return has_worked or _is_trained(context, side, built) or is_built_by_library(built)
+
+
+def _is_trained(context: Context, side: Side, built: Op) -> bool:
+    """A copy from a twin that the same line built, as a target network is, vouches for no size."""
+    loads = (op for op, _ in side.trail.hops if passed_through(op, "load_state_dict"))
+    sources = [context.trail(op.inputs[-1], side.axis).origin if op.inputs else None for op in loads]
+    return any(op is None or op.site.location != built.site.location for op in sources)

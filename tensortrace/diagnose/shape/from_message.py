@@ -28,6 +28,7 @@ _ABOUT_NDIM = re.compile(
     re.I,
 )
 _ABOUT_ONE_NUMBER = re.compile(
+    r"only for scalar outputs|"
     "cannot be converted to Scalar|more than one value is ambiguous|only one element tensors"
 )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from tensortrace.diagnose.engine import naming, size_history
 from tensortrace.diagnose.engine.assumptions import no_layer_unused
@@ -22,6 +23,7 @@ from tensortrace.diagnose.engine.proposals import Assumption, Proposal, meant, s
 from tensortrace.diagnose.shape import layer_edits, layer_sizes, written_sizes
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
+from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import (
     Op,
 )
@@ -46,7 +48,7 @@ def layer_and_input(context: Context, side: Side) -> tuple[Op, Side] | None:
         or context.is_weight(side.other.tensor)
     ):
         return None
-    if context.call.is_a(Family.RECURRENT) and side.other.tensor != context.call.input:
+    if context.call.is_a(Family.RECURRENT, Family.CELL) and side.other.tensor != context.call.input:
         return None  # It met the state, which has the layer's other size.
     if not (
         context.call.is_a(Family.LAYER)
@@ -161,6 +163,9 @@ def neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Iterat
         answer = following and {side.wanted: True, side.value: False}.get(following.takes)
         if answer and following and following.gives == side.value:
             answer = None  # It may be meant to stand after that layer.
+        before = layer_sizes.layer_of(source) if source and builds_layer(source) else None
+        if answer and before and before.takes == side.value and _lacks_a_norm(context):
+            answer = None  # It may be meant to stand ahead of the layer before it.
         yield Assumption(AS_MEANT, lambda _: answer)
     elif source and (before := layer_sizes.layer_of(source) if builds_layer(source) else None):
         kind = naming.maker_name(source)
@@ -182,3 +187,10 @@ def neighbours_agree(context: Context, side: Side, op: Op, data: Side) -> Iterat
                 and layer_sizes.next_takes(context, layer) == side.value
             )
             yield shown_by(not is_shared, AS_MEANT)
+
+
+def _lacks_a_norm(context: Context) -> bool:
+    """Whether the layer that gave the data took it from another layer, with no norm between the two."""
+    layers = (op for op in context.window.ancestors.values() if op.name in families.LAYERS)
+    before = [call_of(op).is_a(Family.NORM) for op in islice(layers, 2)]
+    return before == [False, False]

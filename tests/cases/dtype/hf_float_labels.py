@@ -1,7 +1,6 @@
 """Starts fine-tuning a published encoder to give each text one of three topics."""
 # kind: dtype|shape
 # outcome: raises
-# answer: suspect
 # mentions: labels, int64|long|int|integer|integers
 import tempfile
 

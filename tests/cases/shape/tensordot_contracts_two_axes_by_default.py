@@ -1,7 +1,7 @@
 """Mixes five basis meshes for each of four faces."""
 # kind: shape
 # outcome: raises
-# answer: none
+# answer: suspect
 # mentions: 4, 5
 import torch
 from torch import nn

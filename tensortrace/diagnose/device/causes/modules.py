@@ -88,7 +88,13 @@ def _unregistered_tensor(context: Context, side: Side, kind: str) -> tuple[Candi
     # With no weights to compare with, only a tensor on the CPU can be told to have stayed behind.
     is_on_other = side.wanted in dict(slot.elsewhere) if slot.elsewhere else side.value == "cpu" or move
     is_made_later = bool(older[-1].site.module_type) and not (move and move.id > hop.op.id)
-    if not is_on_other or is_made_later:
+    # A state that a method makes after the move, as ``init_hidden`` does, was not left behind by it.
+    is_made_later |= bool(
+        move and move.id < older[-1].id and kind == "contained" and not is_in_constructor(older[-1])
+    )
+    # Beside weights that never left the CPU, a tensor on a GPU is where it is meant to be.
+    is_ahead = side.wanted == "cpu" and not move
+    if not is_on_other or is_made_later or is_ahead:
         return None
     lines = ((op, at) for op in older for at in op.site.lines)
     assigning = ((op, at) for op, at in lines if _stores_in(statement_at(context, at), slot.attribute))

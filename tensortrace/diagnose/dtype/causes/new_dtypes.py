@@ -45,6 +45,10 @@ def _made_here(context: Context, side: Side) -> Op | None:
     return None if batches.is_made_by_collate(op) or default_setting(context, side.trail) else op
 
 
+def _is_asked_for(op: Op) -> bool:
+    return not op.site.via and (op.name in families.CASTS or asks_for_dtype(op))
+
+
 def _because(
     context: Context, side: Side, op: Op, how: str, fix: str, writer: Writer | None = None
 ) -> Candidate:
@@ -173,14 +177,29 @@ def cast(context: Context, side: Side) -> Candidate | None:
     Ask for the right one. `.to(x.dtype)` follows another tensor.
     """
     op = _made_here(context, side)
-    if op is None or op.site.via:
+    if op is None or not _is_asked_for(op):
         return None
     if op.name in families.CASTS:
         fix = f"cast with {cast_to(side.wanted)} instead."
-        return _because(context, side, op, "entered by a cast", fix, edits.recast(op, side.wanted))
+        found = _because(context, side, op, "entered by a cast", fix, edits.recast(op, side.wanted))
+        return _unless_meant(context, side, found)
     fix = f"ask for dtype=torch.{side.wanted}."
     writer = keyword(op, "dtype", f"torch.{side.wanted}") if "dtype" in op.kwargs else None
-    return _because(context, side, op, "was asked for by dtype=", fix, writer) if asks_for_dtype(op) else None
+    return _unless_meant(context, side, _because(context, side, op, "was asked for by dtype=", fix, writer))
+
+
+def _unless_meant(context: Context, side: Side, found: Candidate) -> Candidate:
+    """A dtype that was asked for may be right, and a later line may lack the cast from it, or to it."""
+    if is_float(side.value) == is_float(side.wanted):
+        return found
+    if side.other and context.is_written_to(side.tensor):
+        text = f"What is written here may lack a cast to {side.value}"
+        return doubted(found, at_failing_line(context, side.trail, text))
+    counting = (op for op, _ in side.trail.hops if op.name == "sum" and not op.site.via)
+    if is_float(side.value) and (op := next(counting, None)) and op.site.location != found.location:
+        text = f"This sum is {side.value} too, and may lack a cast to {side.wanted}"
+        return doubted(found, candidate_at(side.trail, op, text))
+    return found
 
 
 @cause("dtype/complex-result", Level.LIKELY)
@@ -225,7 +244,10 @@ def true_division(context: Context, side: Side) -> Candidate | None:
     text = f"{side.value} is the result of true division, even of integers{',' if naming.within(op) else ''}"
     found = candidate_at(side.trail, op, text + naming.within(op), "use // to keep integers.")
     is_whole = not any(is_float(tensor.meta.dtype) for tensor in op.inputs)
-    return found.proposing(as_wanted(context, side), edits.floor_division(op)) if is_whole else found
+    is_cast_since = any(hop.op.name in families.CASTS for hop in side.trail.hops)
+    if is_whole and not is_cast_since:
+        return found.proposing(as_wanted(context, side), edits.floor_division(op))
+    return found
 
 
 @cause("dtype/operator-result", Level.LIKELY)
@@ -239,6 +261,8 @@ def operator_result(context: Context, side: Side) -> Candidate | None:
     """
     op = _made_here(context, side)
     if op is None or not op.inputs or op.name.startswith("new_") or is_lower_precision(op, side.value):
+        return None
+    if _is_asked_for(op):
         return None
     how = f"is what {op.site.via[0] if op.site.via else naming.operation_name(op)} returns"
     if op.name in families.COMPARISONS:
@@ -258,7 +282,7 @@ def no_dtype_given(context: Context, side: Side) -> Candidate | None:
     Pass `dtype=`.
     """
     op = _made_here(context, side)
-    if op is None or (op.inputs and not op.name.startswith("new_")):
+    if op is None or (op.inputs and not op.name.startswith("new_")) or _is_asked_for(op):
         return None
     data, fix = data_of(op), f"pass dtype=torch.{side.wanted}."
     if op.site.via:

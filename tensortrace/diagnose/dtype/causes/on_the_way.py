@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from tensortrace.diagnose.dtype import edits
+from tensortrace.diagnose.dtype.conversion import lost_fractions
 from tensortrace.diagnose.dtype.origins import (
     asks_for_dtype,
 )
@@ -145,7 +146,8 @@ def copied_from_other(context: Context, side: Side) -> Candidate | None:
         return None
     copies = (op for op, _ in side.trail.hops if _copies_dtype(op))
     op = next((op for op in copies if not op.site.via and not asks_for_dtype(op)), None)
-    if op is None:
+    origin = own_origin(context, side.trail)
+    if op is None or (origin and lost_fractions(origin, side.value)):
         return None
     text = f"{op.name} copied {side.value} from its argument{naming.within(op)}"
     fix = "take only the device from that argument, and not its dtype."
@@ -156,7 +158,6 @@ def copied_from_other(context: Context, side: Side) -> Candidate | None:
         found = found.proposing(
             as_wanted(context, side), edits.unless_shared(op, edits.made_as(op, side.wanted))
         )
-    origin = own_origin(context, side.trail)
     return found.showing(f"That one got {side.value} here", origin) if origin and origin is not op else found
 
 

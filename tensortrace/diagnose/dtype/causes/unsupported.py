@@ -17,6 +17,7 @@ from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
+from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.records import Version
 
 _SAME_MASK = Argued("For bools, ~mask is true where 1 - mask would be 1.")
@@ -88,4 +89,6 @@ def no_kernel(context: Context, side: Side, best: Candidate) -> Candidate | None
     if is_cast_to_half:
         return with_step(context, best, step)
     found = converted(context, side, best, best.fix, None)
-    return doubted(found) if is_reduced_elsewhere(context, side) else found
+    # Whole numbers are seldom scores.
+    is_for_scores = context.call.is_a(Family.CLASS_LOSS) or is_softmax(context.op)
+    return doubted(found) if is_for_scores or is_reduced_elsewhere(context, side) else found

@@ -8,13 +8,14 @@ from dataclasses import replace
 from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
 from tensortrace.diagnose.engine.causes import accounts_of
 from tensortrace.diagnose.engine.context import Context
-from tensortrace.diagnose.engine.leads import left_out  # noqa: F401  It registers its causes.
+from tensortrace.diagnose.engine.leads import passed_over, unused_layers  # noqa: F401  For their causes.
+from tensortrace.diagnose.engine.leads.copies import against_copies
 from tensortrace.diagnose.engine.leads.crossed_names import all_crossings
 from tensortrace.diagnose.engine.leads.edited import with_edits_noted
 from tensortrace.diagnose.engine.leads.good_run import partings
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.leads.lines_run import lines_run
-from tensortrace.diagnose.engine.leads.marks import marked
+from tensortrace.diagnose.engine.leads.marks import idle_transposes, marked
 from tensortrace.diagnose.engine.leads.twins import compared
 from tensortrace.diagnose.engine.leads.unrecorded_lines import renamings
 from tensortrace.diagnose.engine.leads.ways_in import datasets, doubled_arguments, failing_line, ways_in
@@ -44,6 +45,9 @@ def all_leads(
         leads += further
         if is_of_operands:
             leads += map(Lead, _of_any_kind(context, [side.trail for side in sides]))
+            leads += map(
+                Lead, list(against_copies(context, sides[0].trail, (lead.account for lead in leads)))
+            )
             leads += map(Lead, list(compared(context, (lead.account for lead in leads))))
             leads += list(marked(context, (lead.account for lead in leads)))
             leads = with_edits_noted(context, sides[0].trail, leads)
@@ -74,5 +78,6 @@ def _of_any_kind(context: Context, trails: Sequence[Trail]) -> Iterator[Candidat
         yield account
         yield from (replace(each, level=account.level, code=account.code) for each in account.rivals)
     yield from doubled_arguments(context, trails[0])
+    yield from idle_transposes(context, trails[0])
     yield from partings(context, trails[0])
     yield from all_crossings(context, trails[0])

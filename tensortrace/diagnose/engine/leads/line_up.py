@@ -20,9 +20,12 @@ _MOST_SUSPECTS = 3
 _WEIGHTY = frozenset(
     {
         Sign.EDITED,
+        Sign.SWAPS_WITH_ITSELF,
         Sign.NAMES_CROSSED,
         Sign.NAME_OF_OTHER_PARAMETER,
         Sign.SKIPS_UNREAD_TENSOR,
+        Sign.REPLACES_UNREAD,
+        Sign.REPEATS_BESIDE_UNREAD,
         Sign.PASSED_TWICE,
     }
 )
@@ -35,6 +38,9 @@ _TELLING = frozenset(
         Sign.PASSED_TWICE,
         Sign.REORDERS_OTHER_CALL,
         Sign.SKIPS_UNREAD_TENSOR,
+        Sign.SKIPS_FIRST_PART,
+        Sign.REPLACES_UNREAD,
+        Sign.REPEATS_BESIDE_UNREAD,
         Sign.SKIPS_LAYER,
         Sign.DIFFERS_FROM_GOOD_RUN,
         Sign.CORRECTION_FITS,
@@ -42,6 +48,7 @@ _TELLING = frozenset(
         Sign.SIZES_REVERSED,
         Sign.UNUSUAL_WINDOW,
         Sign.WINDOW_FITS,
+        Sign.SWAPS_WITH_ITSELF,
         Sign.IDLE_STEP,
         Sign.REPEATS_ARGUMENT,
         Sign.LAYER_SERVED_OTHER_LINE,
@@ -51,6 +58,8 @@ _TELLING = frozenset(
         Sign.COUNTS_ONE_PART,
         Sign.FLATTENED,
         Sign.ONLY_RENAMES,
+        Sign.LACKS_STEP_OF_COPY,
+        Sign.COPY_HAS_OTHER_NUMBER,
     }
 )
 _BEYOND_A_STEP = _TELLING | {Sign.EDITED, Sign.OTHER_TENSOR_FITS, Sign.CAUSE}
@@ -106,7 +115,13 @@ def _points(signs: Iterable[Sign]) -> int:
 def _says(lead: Lead) -> tuple[int, ...]:
     signs = lead.account.signs
     is_weighty = not _WEIGHTY.isdisjoint(signs)
-    return is_weighty, bool(lead.account.code), Sign.BEST_ACCOUNT in signs, _points(signs)
+    return (
+        Sign.NAMES_CROSSED in signs,
+        is_weighty,
+        bool(lead.account.code),
+        Sign.BEST_ACCOUNT in signs,
+        _points(signs),
+    )
 
 
 def is_proved(lines: Sequence[Line]) -> bool:

@@ -14,7 +14,9 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Substitute
 from tensortrace.diagnose.engine.leads.line_up import Lead
 from tensortrace.diagnose.engine.leads.lines_run import builder_of, has_served_another_line
+from tensortrace.diagnose.engine.oddities import swaps_with_itself
 from tensortrace.diagnose.engine.signs import Sign, holding
+from tensortrace.diagnose.engine.trail import Trail
 from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
@@ -27,6 +29,19 @@ _MOST_LINES = 60
 _MOST_IN_REACH = 12
 _LATELY = 300
 _NEAR = 4
+_SIZED_LAYER = re.compile(r"Linear|Conv(Transpose)?\dd|(LSTM|GRU|RNN)(Cell)?")
+
+
+def idle_transposes(context: Context, trail: Trail) -> Iterator[Candidate]:
+    """Also one whose result only lent its sizes."""
+    for op in filter(swaps_with_itself, context.window.ops.values()):
+        yield lead_at(
+            trail,
+            op,
+            op.site.location,
+            "This transpose swaps a dimension with itself",
+            Sign.SWAPS_WITH_ITSELF,
+        )
 
 
 def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
@@ -50,6 +65,11 @@ def marked(context: Context, accounts: Iterable[Candidate]) -> Iterator[Lead]:
             statement, codes = context.program.statement(line), context.program.on_line(line)
             calls = [code for code in codes if isinstance(code.node, ast.Call)]
             signs[Sign.HEADS_A_LOOP] = isinstance(statement.node, ast.For)
+            signs[Sign.BUILDS_A_LAYER] = any(_SIZED_LAYER.fullmatch(call.called) for call in calls)
+            # In a flat script, that a layer is built beside its use says nothing.
+            signs[Sign.IN_FAILING_FUNCTION] = (
+                signs[Sign.IN_FAILING_FUNCTION] and not signs[Sign.BUILDS_A_LAYER]
+            )
             signs[Sign.MAKES_NO_CALL] = not calls
             signs[Sign.REPEATS_ARGUMENT] = any(map(_repeats_an_argument, calls))
             signs[Sign.TAKES_A_SLICE] = any(isinstance(code.node, ast.Slice) for code in codes)
@@ -101,12 +121,8 @@ def _kinds(op: Op) -> list[tuple[str, int]]:
 
 
 def _is_idle(op: Op) -> bool:
-    if op.site.via or not (op.inputs and op.outputs) or op.outputs[0].shape != op.inputs[0].shape:
-        return False
-    call, ndim = call_of(op), len(op.inputs[0].shape) or 1
-    if op.name == "transpose":
-        return bool(call.dim0 % ndim == call.dim1 % ndim)
-    return op.name == "squeeze" and call.get("dim") is not None
+    is_squeeze = op.name == "squeeze" and not op.site.via and call_of(op).get("dim") is not None
+    return is_squeeze and [each.shape for each in op.outputs] == [op.inputs[0].shape]
 
 
 def _repeats_an_argument(call: Code) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from tensortrace.diagnose.engine import size_history
+from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.leads.lines_run import builder_of
 from tensortrace.diagnose.engine.trail import Trail
@@ -20,6 +21,8 @@ def can_bear_on_fault(context: Context, trail: Trail, line: Location, names: str
     """``trail`` is that of one side of the fault. The call on ``line`` has arguments with these ``names``."""
     if trail.start.property == "device":
         return False
+    if not context.clash and (made := _maker(context, trail)) and line in made.site.lines:
+        return True
     sides = [context.trail(*each) for each in (context.clash or ())[:2] if each] or [trail]
     under = [op for op in (*context.window.ancestors.values(), context.op) if line in op.site.lines]
     if not any(op.site.modules or op is context.op for op in under) and _builds_layers(context, line):
@@ -34,6 +37,14 @@ def can_bear_on_fault(context: Context, trail: Trail, line: Location, names: str
         return False
     takers = (op for op in under if not given.isdisjoint(op.inputs))
     return len(given) < 2 or not all(op.name in _IN_ANY_ORDER and given <= set(op.inputs) for op in takers)
+
+
+def _maker(context: Context, trail: Trail) -> Op | None:
+    """Of the table that an index missed, or of a tensor that has the wrong dtype."""
+    if context.op.name == "embedding":
+        return builder_of(context, context.op)
+    made = trail.origin if trail.hops else None
+    return made if made and not builds_layer(made) else None
 
 
 def _builds_layers(context: Context, line: Location) -> bool:

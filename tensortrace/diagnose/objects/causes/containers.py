@@ -124,6 +124,9 @@ def _meanings(context: Context, side: Arrival, link: Link) -> tuple[dict[str, st
     tensors = ([item.key for item in side.tensors] or _arrays(side)) if given.items else keys
     meanings = {key: called.get(key) or _item_called(key) for key in tensors}
     same_name = [key for key in tensors if link.how == "assigned" and meanings[key] == link.name]
+    metas = {item.key: item.meta for item in side.tensors}
+    if len(same_name) == 1 and [*metas.values()].count(metas.get(same_name[0])) > 1 and len(keys) > 2:
+        return {key: meanings[key] for key in (*same_name, *meanings)}, ""  # Another is just like it.
     if len(same_name) == 1:
         return meanings, same_name[0]
     # A loss is the one number among them, and anything else has dimensions.

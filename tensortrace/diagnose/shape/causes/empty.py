@@ -10,6 +10,7 @@ from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, candi
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.leads.unrecorded_lines import array_lines
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import own_origin
 from tensortrace.diagnose.shape import edits
@@ -134,6 +135,8 @@ def empty_list(context: Context, side: Side) -> Candidate | None:
         op,
         "it was indexed with an empty list" if op.inputs else "it was made from an empty list or array",
     )
+    if not op.inputs and any(isinstance(arg, OtherArgument) and arg.type == "ndarray" for arg in op.args):
+        found = found.or_else(*array_lines(context, side.trail))
     clash = find_clash(context.call)
     if clash and clash.first.property == "ndim" and side.tensor.shape == (0,) and not op.inputs:
         rows = {

@@ -6,6 +6,7 @@ import ast
 
 from tensortrace.diagnose.edits.repairs import keyword
 from tensortrace.diagnose.engine import size_history
+from tensortrace.diagnose.engine.assumptions import never_refers_to
 from tensortrace.diagnose.engine.callers import (
     builds_layer,
     is_built_by_library,
@@ -34,6 +35,9 @@ from tensortrace.syntax.program import Program
 
 _NEARBY = 3
 
+_PADDING_LAYERS = [
+    f"{kind}Pad{n}d" for kind in ("Zero", "Constant", "Reflection", "Replication") for n in "12"
+]
 _KERNEL_AS_MEANT = "its kernel and stride are as meant"
 
 
@@ -205,6 +209,7 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
         # A kernel as wide as its input is there to take that dimension away.
         is_spanning = 1 in op.outputs[0].shape[2:] and 1 not in call.input.shape[2:]
         assumes.append(shown_by(not is_spanning, "every side is meant to keep its size"))
+        assumes.append(never_refers_to("no padding layer is meant to come before it", *_PADDING_LAYERS))
         # Padding on both sides lets a causal convolution see the future, and a long kernel may be meant so.
         if len(call.weight.shape) == 3:
             is_plain = side.value < side.wanted and max(integers(call.get("dilation", 1))) == 1

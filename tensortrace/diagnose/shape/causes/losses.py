@@ -170,6 +170,8 @@ def not_one_number(context: Context, side: Side) -> Candidate | None:
         )
     if context.call.name == "bool":
         return found.fixed_by("say which you mean, with .any() or .all().", context.location)
+    if not loss and found.op and found.op.name == "squeeze":
+        found = doubted(found)  # It only dropped sizes of 1, and the one that is left came from elsewhere.
     if loss or context.call.name == "backward":
         return with_step(
             context,

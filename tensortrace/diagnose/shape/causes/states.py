@@ -9,7 +9,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Resize
 from tensortrace.diagnose.engine.leads.lines_run import builder_of
 from tensortrace.diagnose.engine.origins import own_origin
-from tensortrace.diagnose.engine.proposals import shown_by
+from tensortrace.diagnose.engine.proposals import meant, shown_by
 from tensortrace.diagnose.shape import edits, layer_sizes, state_edits
 from tensortrace.diagnose.shape.edits import made_with
 from tensortrace.diagnose.shape.origins import size_fact
@@ -55,9 +55,9 @@ def recurrent_state_size(context: Context, side: Side) -> Candidate | None:
         {0: 2 * context.failure.layer["hidden_size"]} if side.value / 2 == side.wanted else {}
     )
     is_width_in_doubt = side.axis in widths and _next_layer_takes(context) == widths[side.axis]
-    found = found.proposing(
-        effect, writer, assumes=[shown_by(not is_width_in_doubt, _AS_BUILT)], reading=_AS_BUILT
-    )
+    # A state with too many entries shows that its author had more layers or directions in mind.
+    is_plain = not is_width_in_doubt and (side.axis != 0 or side.value < side.wanted)
+    found = found.proposing(effect, writer, assumes=[shown_by(is_plain, _AS_BUILT)], reading=_AS_BUILT)
     return doubted(found) if is_width_in_doubt else found
 
 
@@ -94,4 +94,5 @@ def one_direction_taken(context: Context, side: Side) -> Candidate | None:
     return found.proposing(
         Resize({op.outputs[0]: (side.tensor.shape[0], side.wanted)}),
         edits.for_one_reader(context, op, state_edits.both_directions(op)),
+        assumes=[meant("both directions are meant to be used")],
     )

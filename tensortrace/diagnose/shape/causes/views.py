@@ -103,7 +103,12 @@ def view_assumes_size(context: Context, side: Side) -> Candidate | None:
     tensor, asked = side.tensor, asked_shape(context.call)
     features = math.prod(size or 0 for size in tensor.shape[1:])
     fact = size_fact(context, side.trail)
-    if len(asked) == 2 and len(tensor.shape) > 2 and asked[0] in (-1, tensor.shape[0]):
+    if (
+        len(asked) == 2
+        and len(tensor.shape) > 2
+        and context.op.name in ("view", "reshape")
+        and asked[0] in (-1, tensor.shape[0])
+    ):
         product = " x ".join(map(str, tensor.shape[1:]))
         text = f"Each sample has {features} = {product} values, and this asks for {asked[1]}"
         found = at_failing_line(context, side.trail, text)

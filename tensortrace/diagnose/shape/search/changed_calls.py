@@ -22,7 +22,7 @@ from tensortrace.diagnose.engine.effects import (
     Reshaping,
 )
 from tensortrace.diagnose.engine.proposals import Proposal, meant, shown_by
-from tensortrace.diagnose.engine.reading import read_source
+from tensortrace.diagnose.engine.reading import read_source, statement_at
 from tensortrace.diagnose.engine.replay import size_parameter
 from tensortrace.diagnose.engine.steps import Step
 from tensortrace.diagnose.shape import edits
@@ -30,6 +30,7 @@ from tensortrace.diagnose.shape.search import added_steps, code_to_come
 from tensortrace.diagnose.shape.search.options import Kind, Option, Prior, is_users_call
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.axes.size_reads import Borrowed, frame_of
+from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.catalogue.layout import asked_shape, permutation
 from tensortrace.lineage.operators.description import Call, Family, Role
@@ -81,13 +82,21 @@ def _other_dimension(context: Context, call: Call) -> Iterator[Option]:
     if call.name == "squeeze":  # Of several of size 1, the first may be a batch of one.
         others.sort(key=lambda new: new == 0)
     for new in others:
-        effect, writer = NewArguments(call.op, {parameter: new}), edits.given(call.op, parameter, new)
+        shown = -1 if new == ndim - 1 and _counts_from_the_end(context, call.op) else new
+        effect, writer = NewArguments(call.op, {parameter: new}), edits.given(call.op, parameter, shown)
         is_there = isinstance(new, int) and ndim == len(call.tensors[0].shape)
         meaning = (
             context.meaning(Axis(call.tensors[0], new)).value if isinstance(new, int) and is_there else ""
         )
-        reading = f"it is meant along dimension {new}" + (f", the {meaning}" if meaning else "")
-        yield _option(Kind.DIMENSION, call, f"pass {parameter}={new}", reading, effect, writer)
+        reading = f"it is meant along dimension {shown}" + (f", the {meaning}" if meaning else "")
+        yield _option(Kind.DIMENSION, call, f"pass {parameter}={shown}", reading, effect, writer)
+
+
+def _counts_from_the_end(context: Context, op: Op) -> bool:
+    """A line with a ``dim=-1`` may serve tensors with any number of dimensions."""
+    code = statement_at(context, op.site.location)
+    calls = (each for each in code.inside(ast.Call) if each.called in families.REDUCTIONS) if code else ()
+    return any(each.text.endswith(("(-1)", "=-1)")) for each in calls)
 
 
 def _keepdim(context: Context, call: Call) -> Iterator[Option]:
@@ -311,6 +320,8 @@ def _batch_first(context: Context, call: Call) -> Iterator[Option]:
     line = built.site.location if built and built.role == "operator" else op.site.location
     has_result = op.id != context.window.last.id or op.name == "_pack_padded_sequence"
     assumes = () if has_result else (code_to_come.result_is_read_with(batch_first=not is_first),)
+    if op.name == "_pack_padded_sequence" and not is_first:
+        assumes = (code_to_come.OTHERS_HAVE_BATCH_FIRST,)
     yield Option(
         Kind.BATCH_FIRST,
         op,

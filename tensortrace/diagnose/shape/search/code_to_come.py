@@ -16,6 +16,10 @@ from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import NoEdit
 
 _BY_DIMENSION = families.REDUCTIONS | families.TRANSPOSES
+OTHERS_HAVE_BATCH_FIRST = Assumption(
+    "the layers after it take the batch first",
+    lambda context: context.program.refers_to("batch_first") or None,
+)
 
 
 def _to_come(context: Context) -> list[Code]:

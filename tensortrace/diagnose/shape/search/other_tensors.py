@@ -62,12 +62,19 @@ def _swap(reader: Op, line: Location | None, effect: Substitute, first: Code, se
 
 def _swapped_here(context: Context, handover: Handover) -> Iterator[Option]:
     tensor, reader = handover
-    if call_of(reader).is_a(Family.ARITHMETIC, Family.JOIN, Family.CAST, Family.MOVE):
+    if (
+        call_of(reader).is_a(Family.ARITHMETIC, Family.JOIN, Family.CAST, Family.MOVE)
+        or reader.name == "autograd.grad"
+    ):
         return
     operands = list(dict.fromkeys(data_of(reader)))
     for other in operands[operands.index(tensor) + 1 :] if tensor in operands else ():
         one, two = (_written_once(context, Handover(each, reader)) for each in (tensor, other))
-        if one and two and _suit_their_places(reader, tensor, other):
+        # An input is not mistaken for one part of a state.
+        is_level = (
+            one and two and isinstance(one.parent.node, ast.Tuple) == isinstance(two.parent.node, ast.Tuple)
+        )
+        if one and two and is_level and _suit_their_places(reader, tensor, other):
             effect = Substitute({tensor: other, other: tensor}, reader)
             yield _swap(reader, reader.site.location, effect, one, two)
 

@@ -12,9 +12,11 @@ from tensortrace.diagnose.engine.callers import builds_layer
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.causes import explain
 from tensortrace.diagnose.engine.context import Context
+from tensortrace.diagnose.engine.correction_doubts import keeps_for_arithmetic
 from tensortrace.diagnose.engine.effects import (
     Argued,
     Instead,
+    NewArguments,
     Relayout,
     Relisted,
     Resize,
@@ -145,6 +147,8 @@ def _fits_anyway(context: Context, option: Option, effect: object) -> bool:
     """Whether the correction would fit as well if the slip were on another line."""
     if isinstance(effect, Relisted) and not effect.op.inputs:
         return context.call.is_a(Family.MATRIX_PRODUCT)  # It does what a transpose there would.
+    if isinstance(effect, NewArguments) and "keepdim" in effect.arguments:
+        return not keeps_for_arithmetic(context, effect)
     if _drops_its_call(option) and option.op.id == context.op.id:
         return True  # Without the failing call, nothing fails.
     is_rejoined = context.call.is_a(Family.JOIN) and is_twofold(effect)

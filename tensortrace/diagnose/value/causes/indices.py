@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from tensortrace.diagnose.edits.repairs import swapped_arguments
 from tensortrace.diagnose.engine import batches, naming
 from tensortrace.diagnose.engine.callers import builds_layer, is_in_constructor
 from tensortrace.diagnose.engine.candidates import Candidate, Level, candidate_at, doubted
 from tensortrace.diagnose.engine.causes import cause
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
+from tensortrace.diagnose.engine.leads.crossed_names import crossings
 from tensortrace.diagnose.engine.operand_names import name_of
 from tensortrace.diagnose.engine.origins import at_failing_line
 from tensortrace.diagnose.engine.trail import Trail
+from tensortrace.diagnose.shape import layer_sizes
 from tensortrace.diagnose.value import writers
 from tensortrace.diagnose.value.bad_value import BadValue, at_entry, column_of, plain, values_line
 from tensortrace.diagnose.value.causes.labels import has_gaps
@@ -31,6 +34,7 @@ from tensortrace.support.words import counted
 _NEAREST = 8
 _DRAWN = families.names("randint randperm multinomial")
 _OLD_ROWS_STAY = Argued("The table keeps its trained rows, and gets one for each new token.")
+_IDS_FIRST = Argued("The ids then fit the rows, and the width fits the next layer.")
 _PICKED = families.names("argmax argmin max min topk sort argsort multinomial")
 _COUNTING = families.names("sum count_nonzero")
 
@@ -210,6 +214,33 @@ def _picked_from(context: Context, side: BadValue) -> Trail | None:
         return None
     dim = call_of(op).get("dim", -1)
     return context.trail(op.inputs[0], (dim if type(dim) is int else -1) % len(op.inputs[0].shape))
+
+
+@cause("value/table-sizes-swapped", Level.CERTAIN, "value of row")
+def table_sizes_swapped(context: Context, side: BadValue) -> Candidate | None:
+    """An embedding's width would hold the ids, and the next layer takes as many features as it has rows.
+
+        table, head = nn.Embedding(8, 50), nn.Linear(8, 2)
+
+    Swap its two sizes: the number of ids comes first.
+    """
+    spread, table, trail = side.found.spread, side.found.limit.table, size_trail(context, side)
+    op = layer_built(trail) if table and trail else None
+    layer = op and layer_sizes.layer_of(op)
+    if not (table and trail and op and layer) or not 0 <= spread.low <= spread.high < (table.shape[-1] or 0):
+        return None
+    if layer_sizes.next_takes(context, layer) != side.size or _are_positions(context, side):
+        return None
+    text = (
+        f"This {layer_name(op)} has {counted(side.size, 'row')} of width {table.shape[-1]}, "
+        f"and the layer after it takes {side.size} features"
+    )
+    found = candidate_at(trail, op, text, "swap its two sizes.")
+    # Sizes that came in as arguments may be crossed in the call, where other layers get them too.
+    is_here = not lines_behind(context, trail) or any(
+        each.location == found.location for each in crossings(context, trail)
+    )
+    return found.proposing(_IDS_FIRST, swapped_arguments(op)) if is_here else None
 
 
 @cause("value/head-wider-than-table", Level.POSSIBLE, "value of row")
