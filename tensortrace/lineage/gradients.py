@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from tensortrace.lineage.operators import families
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.lineage.records import Gradient, Op, OtherArgument, Version
 
 MOST_SEARCHED = 20_000
@@ -29,7 +30,7 @@ def value_inputs(op: Op) -> list[Version]:
 
 def data_of(op: Op) -> OtherArgument | None:
     """The number, list or array of which a constructor made its tensor."""
-    if op.name not in _CONSTRUCTORS and not families.LEGACY_CONSTRUCTOR.fullmatch(op.name):
+    if op.name not in _CONSTRUCTORS and not LEGACY_CONSTRUCTOR.fullmatch(op.name):
         return None
     given = (value for value in (*op.args, *op.kwargs.values()) if isinstance(value, OtherArgument))
     return next((value for value in given if value.type not in ("dtype", "device")), None)

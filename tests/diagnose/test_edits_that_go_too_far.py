@@ -55,7 +55,7 @@ labels[torch.tensor([1, 2])] = torch.rand(2).round()
 row = (torch.rand(12).argmax() / 4).float()
 torch.zeros(3)[row]
 """,
-    "ids in the place of scores": "torch.softmax(torch.ones(4, 3).long(), -1)",
+    "ids in the place of scores": "nn.CrossEntropyLoss()(torch.ones(4, 3).long(), torch.ones(4).long())",
     "three results of which two are alike": """
 def sample(mean):
     action = mean + torch.randn_like(mean)
@@ -158,3 +158,45 @@ log_sum_exp(torch.rand(4, 7, 5)), log_sum_exp(torch.rand(4, 7))
 """
     _, (finding,), _ = runner.run(right.replace("unsqueeze(-1)", "unsqueeze(0)"))
     assert "top.unsqueeze(-1)" in finding["edits"][0]["new"]
+
+
+def test_keepdim_is_not_offered_ahead_of_a_softmax_along_that_dimension(runner):
+    program = f"""{HEAD}\\
+def pool(users, items):
+    weights = torch.softmax((users * items).sum(dim=-1), dim=-1)
+    return (weights * items).sum(2)
+pool(torch.rand(5, 1, 1, 6), torch.rand(5, 2, 3, 6))
+"""
+    _, (finding,), _ = runner.run(program)
+    assert not any("keepdim" in edit["new"] for edit in finding["edits"])
+
+
+def test_the_sizes_of_a_legacy_constructor_are_put_in_order(runner):
+    right = f"{HEAD}sample = torch.Tensor(10, 1, 28, 28).zero_()\nnn.Conv2d(1, 4, 3)(sample)\n"
+    _, (finding,), _ = runner.run(right.replace("10, 1, 28", "1, 10, 28"))
+    assert any("Tensor(10, 1, 28, 28)" in edit["new"] for edit in finding["edits"])
+
+
+def test_an_entry_that_a_layer_takes_on_the_cpu_is_not_moved_with_its_batch(runner):
+    program = f"""{HEAD}\\
+device = torch.device("cuda")
+table, head = nn.Embedding(3, 2), nn.Linear(4, 2).to(device)
+data = torch.utils.data.TensorDataset(torch.rand(6, 4), torch.arange(6) % 3)
+for rows, labels in torch.utils.data.DataLoader(data, 3):
+    shift = table(labels).to(device)
+    head(rows) + shift
+"""
+    runner.run(program, "--fix", "--rehearse-cuda")
+    assert runner.run(runner.program_after, "--rehearse-cuda")[0] == 0
+
+
+def test_a_decoder_that_mirrors_its_encoder_has_no_crossed_names(runner):
+    program = f"""{HEAD}\\
+def build(input_size, output_size):
+    down = nn.Conv2d(input_size, output_size * 2, 2, 2)
+    up = nn.ConvTranspose2d(output_size, input_size, 2, 2)
+    return nn.Sequential(down, up)
+build(3, 6)(torch.rand(2, 3, 8, 8))
+"""
+    _, (finding,), _ = runner.run(program)
+    assert "By their names" not in finding["text"]

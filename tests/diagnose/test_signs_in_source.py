@@ -65,7 +65,7 @@ def test_the_line_that_goes_past_an_unread_variable_is_the_origin(runner, right,
 @pytest.mark.parametrize(
     ("slip", "said"), [("source.long()", "has a step more"), ("source[:, 2:].long()", "has 1 in place of 2")]
 )
-def test_a_line_that_differs_from_its_copy_is_the_origin(runner, slip, said):
+def test_a_line_that_differs_from_its_copy_is_blamed_with_the_difference(runner, slip, said):
     _, (finding,), _ = runner.run(f"""\
 import torch
 from torch import nn
@@ -79,7 +79,8 @@ def test(source):
     return (model(source[:, :-1]).argmax(2) == wanted).sum()
 train(torch.randint(9, (4, 8)))
 """)
-    assert finding["origin"]["line"] == 5 and said in finding["text"]
+    blamed = [finding["origin"]] if finding["origin"] else finding["suspects"]
+    assert 5 in [each["line"] for each in blamed] and said in finding["text"]
 
 
 @pytest.mark.parametrize(

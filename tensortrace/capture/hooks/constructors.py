@@ -22,7 +22,7 @@ from tensortrace.capture.recorder.op_flags import OpFlags
 from tensortrace.capture.recorder.recorder import Recorder
 from tensortrace.capture.source import code_text
 from tensortrace.capture.source.user_code import is_user_code
-from tensortrace.lineage.operators.families import LEGACY_CONSTRUCTOR
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.support import internal_errors
 from tensortrace.support.patching import Patches, hide_frame, require
 

@@ -9,6 +9,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import gradients
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.dtypes import is_whole
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.lineage.records import Op
 from tensortrace.syntax.code import Code
 
@@ -54,6 +55,6 @@ def _has_unused_switch(constructor: Code) -> bool:
 
 
 def _is_blank(op: Op) -> bool:
-    is_by_size = families.LEGACY_CONSTRUCTOR.fullmatch(op.name) and all(type(size) is int for size in op.args)
+    is_by_size = LEGACY_CONSTRUCTOR.fullmatch(op.name) and all(type(size) is int for size in op.args)
     is_one_number = all(set(tensor.shape) <= {1} for tensor in op.outputs)
     return op.name in _BLANK or bool(is_by_size) or is_one_number

@@ -16,6 +16,7 @@ from tensortrace.diagnose.engine.arguments import argument_given, assigned_value
 from tensortrace.diagnose.engine.candidates import Side
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.lineage import gradients
+from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.records import Batch, Op
 from tensortrace.lineage.written import written_arguments
@@ -311,12 +312,20 @@ def entries_to_move(context: Context, target: Code, batch: Batch, own: Code) -> 
     program, recent = context.program, islice(context.recent(frozenset({"collate"})), _NEARBY)
     # A collate function of the user's may leave some entries as lists.
     tensors = {op.key for op in recent if op.batch and op.batch.number == batch.number}
+    # An entry that a layer has taken on the CPU is meant to be there.
+    taken = (
+        tensor for op in context.window.ops.values() if op.name in families.LAYERS for tensor in data_of(op)
+    )
+    sources = (
+        batches.collate_on(context.trail(each, "device")) for each in taken if each.meta.device == "cpu"
+    )
+    used = {op.key for op in sources if op}
     names, has_lengths = [], program.calls("pack_padded_sequence")
     for position, name in enumerate(map(target.at, target.node.elts)):
         column = batch.column(f"[{position}]")
         if name == own:
             names.append(name.text)
-        elif column and isinstance(name.node, ast.Name) and column.key in tensors:
+        elif column and isinstance(name.node, ast.Name) and column.key in tensors - used:
             # Lengths for packing have to stay on the CPU.
             may_be_lengths = has_lengths and not column.samples[0].meta.shape
             needs = (need_of(program, read) for read in program.readers(name))

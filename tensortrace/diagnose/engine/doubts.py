@@ -84,7 +84,15 @@ def _slip_left(context: Context, replay: Replay) -> Op | None:
         op for op in window.ops.values() if op.site.location and not op.site.via and op.id not in replay.ops
     ]
     scrambling = (op for op in left if op.id in window.ancestors and context.layouts.scrambles(op))
-    return next(chain(filter(swaps_with_itself, left), scrambling), None)
+    # A squeeze that found no size of 1 was written for a narrower tensor.
+    idle = (
+        op
+        for op in left
+        if op.name == "squeeze"
+        and op.outputs[0] in context.inputs
+        and op.outputs[0].shape == op.inputs[0].shape
+    )
+    return next(chain(filter(swaps_with_itself, left), scrambling, idle), None)
 
 
 def _bare_renaming(context: Context, effects: Sequence[Reshaping]) -> Location | None:

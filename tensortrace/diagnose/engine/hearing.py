@@ -27,6 +27,7 @@ from tensortrace.lineage.axes.meanings import Firmness, Meaning
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.catalogue.products import factors_of
 from tensortrace.lineage.operators.description import Call, Family, Role
+from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.operators.rules import element_count
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Axis
@@ -76,6 +77,13 @@ class Hearing:
                 yield f"{op.name} would give an empty tensor"
             if self._is_edited(op) and recorded and _takes_all(op) and not _takes_all(recorded):
                 yield "the slice would reach past its dimension, and take all of it"
+            if (
+                is_softmax(op)
+                and recorded
+                and _is_over_one(facts)
+                and not _is_over_one(self._window.facts(recorded))
+            ):
+                yield "the softmax would be over a single value"
             was_mispaired = recorded and _mispairs(call_of(recorded))
             if _mispairs(facts.call) and not was_mispaired and not self._has_positions(facts.call):
                 yield f"{op.name} would not pair each element with its own partner"
@@ -399,3 +407,7 @@ def _is_of_bare_numbers(expression: str) -> bool:
 
 def _takes_all(op: Op) -> bool:
     return op.name == "getitem" and [each.shape for each in op.outputs] == [op.inputs[0].shape]
+
+
+def _is_over_one(facts: Facts) -> bool:
+    return [axis.size for axis in facts.along] == [1]

@@ -23,6 +23,7 @@ from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.axes import integers
 from tensortrace.lineage.operators.description import Call, Family, Role
 from tensortrace.lineage.operators.results import Misfit, results_of
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.operators.traits import Axis
 from tensortrace.lineage.records import Argument, Location, Op, Shape, Slice, Version
@@ -316,7 +317,8 @@ def _given(op: Op, arguments: Mapping[str, Argument], name: str = "") -> Op:
         if position >= len(args) or parameter in kwargs:
             kwargs["axis" if parameter == "dim" and "axis" in kwargs else parameter] = value
         elif isinstance(value, tuple) and not isinstance(args[position], tuple):
-            args[position:] = [value]  # As in view(2, 3).
+            # As in view(2, 3). For torch.Tensor, a tuple would be the values.
+            args[position:] = value if LEGACY_CONSTRUCTOR.fullmatch(op.name) else [value]
         else:
             args[position] = value
     return replace(op, name=name or op.name, args=tuple(args), kwargs=kwargs)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from tensortrace.diagnose.edits.repairs import rename
 from tensortrace.diagnose.engine import naming
 from tensortrace.diagnose.engine.answer import build_finding
-from tensortrace.diagnose.engine.candidates import Candidate, Level, Side
+from tensortrace.diagnose.engine.candidates import Candidate, Level, Side, doubted
 from tensortrace.diagnose.engine.causes import cause, explain
 from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.effects import Argued
@@ -79,7 +79,7 @@ def diagnose_crossing(context: Context) -> Finding | None:
     side = Side(trail_without_history(Meta("", "", None)))
     best = explain(context, side, "order", Candidate(side.trail, ""))
     if not best.code and (hint := next(crossings(context, side.trail), None)):
-        best = replace(hint, level=Level.LIKELY, code="run/arguments-crossed")
+        best = doubted(hint)
     return build_finding(context, "shape", "a constructor failed", [], best) if best.location else None
 
 

@@ -17,6 +17,7 @@ from tensortrace.diagnose.silent.observed import Observed, listed, maker_of
 from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.observations import What
 from tensortrace.lineage.operators import domains, families
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.lineage.records import Op, Version
 from tensortrace.lineage.written import tensor_name, written_arguments
 from tensortrace.syntax.files import Change, required
@@ -109,7 +110,7 @@ def _fills_in_nothing(op: Op) -> bool:
     """Such as ``torch.empty(3)`` or ``torch.Tensor(3, 4)``."""
     if op.name.startswith(("empty", "new_empty")):
         return True
-    is_legacy = families.LEGACY_CONSTRUCTOR.fullmatch(op.name)
+    is_legacy = LEGACY_CONSTRUCTOR.fullmatch(op.name)
     return bool(is_legacy and op.args) and all(type(size) is int for size in op.args)
 
 

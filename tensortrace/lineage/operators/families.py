@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from tensortrace.lineage.operators.description import OPERATORS, Family
 from tensortrace.lineage.operators.signatures import ALIASES, canonical
 from tensortrace.lineage.operators.table import operator_named
@@ -49,7 +47,6 @@ _NO_WRITE = REPLACEMENTS | names(
     "requires_grad_ detach_ share_memory_ squeeze_ unsqueeze_ t_ transpose_ swapaxes_ swapdims_ "
     "resize_ resize_as_ as_strided_"
 )
-LEGACY_CONSTRUCTOR = re.compile(r"(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?Tensor")
 
 family = canonical
 

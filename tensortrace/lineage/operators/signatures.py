@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
 _TABLE = json.loads((files(__package__) / "signatures.json").read_bytes())
 ALIASES: dict[str, str] = _TABLE["aliases"]
+LEGACY_CONSTRUCTOR = re.compile(r"(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?Tensor")
 _NUMPY_KEYWORDS = {
     "axis": "dim",
     "keepdims": "keepdim",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tensortrace.lineage.operators import catalogue
 from tensortrace.lineage.operators.description import OPERATORS, Call, Clash, Operator
-from tensortrace.lineage.operators.signatures import bind, canonical
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR, bind, canonical
 from tensortrace.lineage.records import Argument, Op, Version
 from tensortrace.support.discovery import import_modules
 
@@ -23,7 +23,8 @@ def operator_named(name: str) -> Operator:
 def call_of(op: Op) -> Call:
     named = {keyword: value for keyword, value in op.kwargs.items() if keyword not in _NOT_OPERANDS}
     are_tensors = tuple([type(value) is Version for value in (*op.args, *named.values())])
-    binding = bind(op.name, are_tensors, tuple(named), not op.site.via and op.site.method)
+    name = "empty" if _is_sized_the_old_way(op) else op.name
+    binding = bind(name, are_tensors, tuple(named), not op.site.via and op.site.method)
     arguments: dict[str, Argument]
     if binding is None:
         arguments = {f"argument {n + 1}" if n else "input": value for n, value in enumerate(op.args)} | named
@@ -34,7 +35,13 @@ def call_of(op: Op) -> Call:
         arguments.update(
             zip((*binding.positional, *binding.keywords), (*given, *named.values()), strict=True)
         )
-    return Call(op, canonical(op.name), operator_named(op.name), arguments)
+    return Call(op, canonical(name), operator_named(name), arguments)
+
+
+def _is_sized_the_old_way(op: Op) -> bool:
+    """As ``torch.Tensor(3, 4)`` is."""
+    is_legacy = op.name.endswith("Tensor") and LEGACY_CONSTRUCTOR.fullmatch(op.name)
+    return bool(is_legacy) and len(op.args) > 1 and all(type(each) is int for each in op.args)
 
 
 def find_clash(call: Call) -> Clash | None:

@@ -176,6 +176,15 @@ def plain_attribute(context: Context, side: Side) -> Candidate | None:
     return both.proposing(effect, buffer, reading="it is to stay as it is")
 
 
+def _is_moved_by_hand(context: Context, side: Side) -> bool:
+    """Whether another tensor of the same container is on the device, as one of an LSTM's two states."""
+    own = context.slot_on(side.trail)
+    slots = (context.slot(tensor) for tensor in context.inputs if tensor.meta.device == side.wanted)
+    return bool(own) and any(
+        own and slot and (slot.owner, slot.attribute) == (own.owner, own.attribute) for slot in slots
+    )
+
+
 @cause("device/tensors-in-container", Level.CERTAIN)
 def tensors_in_container(context: Context, side: Side) -> Candidate | None:
     """A module keeps tensors inside a list, a dict or a distribution, where `.to()` does not look.
@@ -184,7 +193,9 @@ def tensors_in_container(context: Context, side: Side) -> Candidate | None:
 
     Register each tensor as a buffer, and build the container where it is used.
     """
-    found = None if _is_state_of_metric(side) else _unregistered_tensor(context, side, "contained")
+    if _is_state_of_metric(side) or _is_moved_by_hand(context, side):
+        return None
+    found = _unregistered_tensor(context, side, "contained")
     fix = "register each tensor in it as a buffer of its own, and put them together where they are used."
     return found and found[0].fixed_by(fix)
 

@@ -31,6 +31,7 @@ from tensortrace.diagnose.engine.origins import (
 )
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Role
+from tensortrace.lineage.operators.signatures import LEGACY_CONSTRUCTOR
 from tensortrace.lineage.records import (
     Op,
     OtherArgument,
@@ -132,7 +133,7 @@ def legacy_constructor(context: Context, side: Side) -> Candidate | None:
     Use `torch.tensor(..., dtype=...)`.
     """
     op = _made_here(context, side)
-    if op is None or not families.LEGACY_CONSTRUCTOR.fullmatch(op.name):
+    if op is None or not LEGACY_CONSTRUCTOR.fullmatch(op.name):
         return None
     how = f"is what torch.{op.name}(...) makes of any data"
     fix = f"use torch.tensor(..., dtype=torch.{side.wanted})."

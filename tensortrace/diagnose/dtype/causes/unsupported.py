@@ -17,7 +17,6 @@ from tensortrace.diagnose.engine.operand_names import code_for, receiver
 from tensortrace.diagnose.engine.proposals import shown_by
 from tensortrace.lineage.operators import families
 from tensortrace.lineage.operators.description import Family
-from tensortrace.lineage.operators.domains import is_softmax
 from tensortrace.lineage.records import Version
 
 _SAME_MASK = Argued("For bools, ~mask is true where 1 - mask would be 1.")
@@ -90,5 +89,5 @@ def no_kernel(context: Context, side: Side, best: Candidate) -> Candidate | None
         return with_step(context, best, step)
     found = converted(context, side, best, best.fix, None)
     # Whole numbers are seldom scores.
-    is_for_scores = context.call.is_a(Family.CLASS_LOSS) or is_softmax(context.op)
+    is_for_scores = context.call.is_a(Family.CLASS_LOSS)
     return doubted(found) if is_for_scores or is_reduced_elsewhere(context, side) else found

@@ -103,6 +103,7 @@ def _difference(own: _Statement, other: _Statement) -> tuple[Sign, str] | None:
     if not mine_text and steps and (not renamed or (is_close and steps == 1)):
         sign = Sign.LACKS_STEP_OF_NEIGHBOUR if renamed else Sign.LACKS_STEP_OF_COPY
         return sign, f"{where} has a step more: {shortened(other.code.at(other.code.node.value).one_line)}"
-    if not renamed and not is_close and all(each.removeprefix("-").isdigit() for each in changes[0]):
+    is_number = all(each.removeprefix("-").isdigit() for each in changes[0])
+    if is_number and not (renamed or is_close or own.code.inside(ast.List)):  # A list may hold data.
         return Sign.COPY_HAS_OTHER_NUMBER, f"{where} has {their_text} in place of {mine_text}"
     return None

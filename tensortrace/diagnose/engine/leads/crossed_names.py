@@ -104,7 +104,7 @@ def _crossed(
         places = _words(first_place) - _words(second_place), _words(second_place) - _words(first_place)
         if one & places[0] or two & places[1] or not (one & places[1] or two & places[0]):
             continue
-        if _is_done_both_ways(first, second):
+        if _is_done_both_ways(first, second) or _undoes_a_convolution(first, second):
             continue
         is_both = bool(one & places[1] and two & places[0])
         text = f"By their names, {first.one_line} and {second.one_line} are in each other's places"
@@ -130,6 +130,15 @@ def _is_done_both_ways(first: Code, second: Code) -> bool:
     )
     given = ([*map(ast.unparse, each.node.args)] for each in near if each.called == call.called)
     return any([name for name in names if name in mirrored] == mirrored for names in given)
+
+
+def _undoes_a_convolution(first: Code, second: Code) -> bool:
+    """As ``ConvTranspose2d(output_size, input_size)`` does beside ``Conv2d(input_size, output_size)``."""
+    call = first.parent
+    down = (each for each in call.scope.inside(ast.Call) if re.fullmatch(r"Conv\dd", each.called))
+    return call.called.startswith("ConvTranspose") and any(
+        first.words | second.words <= each.words for each in down
+    )
 
 
 def _cannot_be_meant(context: Context, first: Code, second: Code) -> bool:

@@ -196,7 +196,9 @@ def _using(
     def write(program: Program) -> list[Change]:
         read, *others = reads or code_at(program, context, handover)
         required(not others and isinstance(read.node, ast.Name) and read.scope == variable.scope)
+        is_renamed = read.text in {each.text for each in read.statement.inside(ast.Name) if not each.is_read}
         required(_has_other_use(context, read))  # Or else that one would go unread.
+        required(not is_renamed or context.window.readers(replaced)[1:])
         between = range(variable.node.lineno + 1, read.statement.node.lineno)
         required(not any(each.node.lineno in between for each in program.bindings(read, variable.text)))
         return [read.replaced(variable.text)]

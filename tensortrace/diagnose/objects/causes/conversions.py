@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 
 from tensortrace.diagnose.dtype import edits
 from tensortrace.diagnose.engine.candidates import Candidate, Level, doubted
@@ -12,6 +13,7 @@ from tensortrace.diagnose.engine.dtypes import is_float
 from tensortrace.diagnose.engine.effects import Argued
 from tensortrace.diagnose.engine.reading import code_of
 from tensortrace.diagnose.objects.arrivals import Arrival, called_in
+from tensortrace.lineage.findings import Clue
 from tensortrace.lineage.objects import Link
 from tensortrace.lineage.operators.description import Family
 
@@ -143,4 +145,7 @@ def not_an_array(context: Context, side: Arrival) -> Candidate | None:
     if given.wanted != "array" or not (given.value.type in _TABLES or given.sort in ("list", "tensor")):
         return None
     fix = f"pass {given.name}.to_numpy()." if given.value.type in _TABLES else "use torch.as_tensor."
-    return side.at(side.way[0], f"{side.name} is {side.spoken}, and from_numpy takes only an array", fix)
+    found = side.at(side.way[0], f"{side.name} is {side.spoken}, and from_numpy takes only an array", fix)
+    if given.sort != "list" or side.maker.location == found.location:
+        return found
+    return replace(found, clues=(Clue("The list is made here", side.maker.location),))

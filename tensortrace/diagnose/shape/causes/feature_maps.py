@@ -219,6 +219,7 @@ def convolution_changed_size(context: Context, side: Side) -> Candidate | None:
             assumes.append(shown_by(is_fixed, "that line builds no layer with a stride"))
             effect = NewArguments(op, {"padding": "same"})
             found = found.proposing(effect, keyword(built, "padding", '"same"', 4), assumes=assumes)
-    return found.placed_at(constructor_of(context, call.weight) or op.site.location).showing(
-        "It was called here", op
-    )
+    found = found.placed_at(constructor_of(context, call.weight) or op.site.location)
+    found = found.showing("It was called here", op)
+    # A later step changes the size again, so this one may be meant, as on the way down a U-Net.
+    return found if trait.value == side.value else doubted(found)

@@ -29,6 +29,7 @@ from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators.description import Family, Role
 from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Location, Op, Version
+from tensortrace.lineage.written import written_arguments
 from tensortrace.syntax.code import Code
 from tensortrace.syntax.files import Change, NoEdit
 from tensortrace.syntax.program import Program
@@ -118,7 +119,10 @@ def _swapped_at_call(context: Context, handover: Handover) -> Iterator[Option]:
 def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
     """By a tensor that nothing has read yet, which is what a mix-up of two variables leaves behind."""
     (tensor, reader), window = handover, context.window
-    if len(window.readers(tensor)) < 2 and not read_source(context, lambda _: later_reader(context, tensor)):
+    if len(window.readers(tensor)) < 2 and (
+        _takes_its_name(context, handover)
+        or not read_source(context, lambda _: later_reader(context, tensor))
+    ):
         return  # It was computed for this call alone.
     places = [
         (reader.site.location, None, None),
@@ -157,6 +161,11 @@ def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
                         line,
                         proposal,
                     )
+
+
+def _takes_its_name(context: Context, handover: Handover) -> bool:
+    """As in ``x = resize(x)``. Even under an ``if``, later reads then get the result."""
+    return handover.reader.site.target == written_arguments(handover.reader).get(handover.tensor)
 
 
 def _is_made_from_the_prediction(context: Context, handover: Handover, other: Version) -> bool:
