@@ -124,7 +124,10 @@ def test_a_sign_gets_points_where_it_marks_the_planted_line(tmp_path):
     plant_in_program(tmp_path, "--kind", "swap-arguments", "--log", "slips.jsonl", "--keep", "kept")
     command = [sys.executable, PLANT.with_name("fit_signs.py"), "--keep", "kept", "slips.jsonl"]
     table = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
-    fitted = {
-        name: int(points) for name, _, points, _ in (row.rsplit(None, 3) for row in table.splitlines()[2:])
+    rows = {
+        name: [*map(int, rest)] for name, *rest in (row.rsplit(None, 3) for row in table.splitlines()[2:])
     }
-    assert fitted["NAMES_CROSSED"] > 0 == fitted["EDITED"] >= fitted["no line"]
+    now, fitted, lines = rows["NAMES_CROSSED"]
+    assert fitted >= now > 0 < lines
+    now, fitted, lines = rows["EDITED"]  # No script shows it, so it keeps its points.
+    assert (fitted, lines) == (now, 0)

@@ -200,3 +200,24 @@ build(3, 6)(torch.rand(2, 3, 8, 8))
 """
     _, (finding,), _ = runner.run(program)
     assert "By their names" not in finding["text"]
+
+
+def test_an_argument_beside_a_repeated_one_is_not_replaced(runner):
+    program = f"""{HEAD}\
+gate = nn.Linear(15, 10)
+def cell(x, h, c):
+    return gate(torch.cat([x, h], 1)) * c
+def run(steps):
+    h, c = torch.zeros(4, 10), torch.zeros(4, 10)
+    x = steps[:, 0]
+    return cell(c, h, c), h.sum()
+run(torch.rand(4, 7, 5))
+"""
+    _, (finding,), _ = runner.run(program)
+    assert not any("cell(c, x, c)" in edit["new"] for edit in finding["edits"])
+
+
+def test_a_row_is_not_turned_to_follow_a_start_token(runner):
+    program = f"{HEAD}ids = torch.randint(9, (1, 5))\ntorch.cat((torch.LongTensor([[1]]), ids[:, :-1]), 0)\n"
+    runner.run(program, "--fix")
+    assert ".T" not in runner.program_after and ".t()" not in runner.program_after

@@ -119,3 +119,15 @@ decode(torch.rand(9, 4, 6), torch.rand(4, 5))
     _, (finding,), _ = runner.run(program, "--fix")
     assert runner.program_after == program
     assert (finding["origin"] or finding["suspects"][0])["line"] == 3
+
+
+def test_a_transpose_by_a_variable_may_rightly_do_nothing(runner):
+    right = """\
+import torch
+def rows_of(x, dim):
+    x = x.transpose(dim, -1)
+    return x.view(-1, 12) @ torch.ones(12, 2)
+rows_of(torch.rand(5, 3, 4), 2)
+"""
+    _, (finding,), _ = runner.run(right.replace("view(-1, 12)", "view(12, -1)"))
+    assert finding["origin"]["line"] == 4 and "itself" not in finding["text"]

@@ -89,7 +89,7 @@ def moved_for_use(context: Context, side: Side, candidate: Candidate) -> Candida
     own = "" if context.is_written_to(side.tensor) else code_for(context, side.tensor)
     is_for_model = side.other and context.is_weight(side.other.tensor)
     whose = "the model" if is_for_model else "the tensor that it is used with"
-    effect, assumes = as_wanted(context, side), _others_from_helper(context, side)
+    effect, assumes = as_wanted(context, side), _others_left_behind(context, side)
     if not context.is_written_to(side.tensor) and (
         place := read_source(context, lambda program: earlier_place(program, context, side))
     ):
@@ -103,21 +103,23 @@ def moved_for_use(context: Context, side: Side, candidate: Candidate) -> Candida
     return found.proposing(effect, edits.moved_at_use(context, side), assumes=assumes)
 
 
-def _others_from_helper(context: Context, side: Side) -> list[Assumption]:
-    """A helper that makes many tensors for the model leaves each of them behind, and a move mends one."""
+def _others_left_behind(context: Context, side: Side) -> list[Assumption]:
+    """A move at one use mends one tensor, and what left this one behind may have left others."""
     if follower := next((op for op, _ in side.trail.hops if is_move(op) and op.inputs[1:]), None):
         return [meant(f"{follower.site.location} is meant to leave it on {spoken(side.value)}")]
     op = own_origin(context, side.trail)
     if op is None or op.site.via or op.batch or batches.collate_on(side.trail) or not op.site.callers:
         return []
-    others = {each.outputs[0] for each in context.same_code(op) if each.outputs and each.id > op.id - _LATELY}
-    moved = {
-        context.trail(move.inputs[0], "device").hops[-1].trait.tensor
-        for move in takewhile(lambda move: move.id > op.id - _LATELY, context.recent(families.MOVES))
-        if move.inputs and _is_on_gpu(move.outputs) and context.trail(move.inputs[0], "device").hops
-    }
-    others = {each for each in others if each.op not in context.window.ancestors}
-    is_left = others and others.isdisjoint(moved)
+    # What the same helper made for other uses.
+    others = {each.id for each in context.same_code(op) if each.id > op.id - _LATELY}
+    others -= context.window.ancestors.keys()
+    moves = takewhile(lambda move: move.id > op.id - _LATELY, context.recent(families.MOVES))
+    sources = (
+        context.trail(move.inputs[0], "device").origin
+        for move in moves
+        if move.inputs and _is_on_gpu(move.outputs)
+    )
+    is_left = others and others.isdisjoint(each.id for each in sources if each)
     return [meant(f"the other tensors from {op.site.location} are moved too")] if is_left else []
 
 

@@ -9,6 +9,7 @@ from tensortrace.diagnose.engine.context import Context
 from tensortrace.diagnose.engine.correction_doubts import is_doubtful_correction
 from tensortrace.diagnose.engine.effects import (
     Instead,
+    NewArguments,
     Relayout,
     Relisted,
     Reshaping,
@@ -97,12 +98,10 @@ def _slip_left(context: Context, replay: Replay) -> Op | None:
 
 def _bare_renaming(context: Context, effects: Sequence[Reshaping]) -> Location | None:
     """``step = steps`` is where a slice may be missing, which an axis more or less further on would hide."""
-    adding = (
-        each
-        for each in effects
-        if isinstance(each, Relayout) or getattr(getattr(each, "op", None), "name", "") == "unsqueeze"
-    )
-    if not (context.clash and any(adding)):
+    changed = (each.op.name for each in effects if isinstance(each, Instead | NewArguments))
+    if not (
+        context.clash and ("unsqueeze" in changed or any(isinstance(each, Relayout) for each in effects))
+    ):
         return None
     trails = (
         context.trail(each.tensor, "dtype")
@@ -213,6 +212,8 @@ def _broadcasts_blindly(context: Context, effect: Relayout) -> bool:
     call, shape = context.call, effect.tensors[0].shape
     if call.is_a(Family.ARITHMETIC) and families.is_in_place(call.op.name) and len(shape) > 1:
         return True  # What is written to may as well lack its subscript.
+    if effect.added.name in families.TRANSPOSES and call.name == "cat":
+        return any(len(each.shape) == 2 and 1 in each.shape for each in call.tensors)  # Or dim= is wrong.
     if effect.added.name == "squeeze":
         return call.is_a(Family.ARITHMETIC) or (len(shape) == 1 and len(call.tensors) > 2)
     if effect.added.name not in ("unsqueeze", "getitem"):

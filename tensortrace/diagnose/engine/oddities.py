@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from tensortrace.lineage.axes.facts import Facts
@@ -9,8 +10,9 @@ from tensortrace.lineage.axes.layouts import Layouts
 from tensortrace.lineage.axes.meanings import Meaning
 from tensortrace.lineage.operators.catalogue.products import factors_of
 from tensortrace.lineage.operators.description import Call, Family, Role
-from tensortrace.lineage.operators.table import call_of
 from tensortrace.lineage.records import Op
+
+_ONE_NUMBER_TWICE = re.compile(r"[(, ](-?\d), ?\1\)$")
 
 
 def oddities(
@@ -144,8 +146,5 @@ def _odd_products(layouts: Layouts, call: Call, failed: Call) -> Iterator[bool]:
 
 
 def swaps_with_itself(op: Op) -> bool:
-    """As ``x.transpose(1, 1)`` does."""
-    if op.name != "transpose" or op.site.via or not op.outputs:
-        return False
-    call, ndim = call_of(op), len(op.inputs[0].shape) or 1
-    return bool(call.dim0 % ndim == call.dim1 % ndim)
+    """As ``x.transpose(1, 1)`` does. ``x.transpose(dim, -1)`` may rightly do nothing for some ``dim``."""
+    return op.name == "transpose" and not op.site.via and bool(_ONE_NUMBER_TWICE.search(op.site.expression))

@@ -178,11 +178,10 @@ def plain_attribute(context: Context, side: Side) -> Candidate | None:
 
 def _is_moved_by_hand(context: Context, side: Side) -> bool:
     """Whether another tensor of the same container is on the device, as one of an LSTM's two states."""
-    own = context.slot_on(side.trail)
+    if (own := context.slot_on(side.trail)) is None:
+        return False
     slots = (context.slot(tensor) for tensor in context.inputs if tensor.meta.device == side.wanted)
-    return bool(own) and any(
-        own and slot and (slot.owner, slot.attribute) == (own.owner, own.attribute) for slot in slots
-    )
+    return any(slot and (slot.owner, slot.attribute) == (own.owner, own.attribute) for slot in slots)
 
 
 @cause("device/tensors-in-container", Level.CERTAIN)

@@ -21,10 +21,14 @@ from tensortrace.syntax.files import NoEdit
 
 _MOST_LINES = 50
 _MOST_COMPARED = 800
-_CLOSE = 4
-"""Statements so few lines apart are often one pattern with other names, as for queries, keys and values."""
+_MOST_TOKENS = 120
+_MOST_RENAMED = 4
+_CLOSE = 3
+"""Statements so few apart are often one pattern with other names, as for queries, keys and values."""
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.Return, ast.Expr)
 _TOKEN = re.compile(r"\w+|'[^']*'|\S")
+_STEP = re.compile(r"\.\w+\(|:.*]")
+"""A call of a method, or a slice."""
 _EVERYWHERE = frozenset({"self", "torch", "nn", "F", "return"})
 
 
@@ -64,46 +68,49 @@ def _read(code: Code) -> _Statement:
     return _Statement(code, tokens, frozenset(filter(str.isidentifier, tokens)) - _EVERYWHERE)
 
 
-def _difference(own: _Statement, other: _Statement) -> tuple[Sign, str] | None:
-    """None unless the two are copies, but for a name or a few, and for at most one more thing."""
-    is_close = (
-        own.code.parent == other.code.parent and abs(own.code.node.lineno - other.code.node.lineno) <= _CLOSE
-    )
-    most_renamed = 4 if is_close else 1
-    if len(own.names & other.names) < 2 - is_close or len(own.names - other.names) > most_renamed:
-        return None
+def _are_close(one: Code, other: Code) -> bool:
+    if one.parent != other.parent:
+        return False
+    block = list(ast.iter_child_nodes(one.parent.node))
+    return abs(block.index(one.node) - block.index(other.node)) <= _CLOSE
+
+
+def _changes(own: list[str], other: list[str]) -> tuple[int, list[tuple[str, str]]]:
+    """How many variables or layers have another name, and what else differs."""
     renamed, changes = 0, []
-    for how, start, end, their_start, their_end in SequenceMatcher(
-        None, own.tokens, other.tokens, False
-    ).get_opcodes():
-        mine, theirs = own.tokens[start:end], other.tokens[their_start:their_end]
-        is_function = own.tokens[end : end + 1] == ["("] and own.tokens[start - 2 : start] != ["self", "."]
-        if (
-            how == "replace"
-            and len(mine + theirs) == 2
-            and all(map(str.isidentifier, mine + theirs))
-            and not is_function
-        ):
+    for how, start, end, first, last in SequenceMatcher(None, own, other, autojunk=False).get_opcodes():
+        mine, theirs = own[start:end], other[first:last]
+        is_function = own[end : end + 1] == ["("] and own[start - 2 : start] != ["self", "."]
+        is_name = len(mine) == len(theirs) == 1 and mine[0].isidentifier() and theirs[0].isidentifier()
+        if how == "replace" and is_name and not is_function:
             renamed += 1
         elif how != "equal":
             changes.append(("".join(mine), "".join(theirs)))
-    where = f"The like line at {other.code.location}"
-    if (
-        own.tokens != other.tokens
-        and sorted(own.tokens) == sorted(other.tokens)
-        and renamed + len(changes) <= 4
-    ):
+    return renamed, changes
+
+
+def _difference(own: _Statement, other: _Statement) -> tuple[Sign, str] | None:
+    """None unless the two are copies, but for a name or a few, and for at most one more thing."""
+    shared = len(own.names & other.names)
+    if not shared or max(len(own.tokens), len(other.tokens)) > _MOST_TOKENS:
+        return None
+    is_close = len(own.names) - shared <= _MOST_RENAMED and _are_close(own.code, other.code)
+    most_renamed = _MOST_RENAMED if is_close else 1
+    if (shared == 1 and not is_close) or len(own.names) - shared > most_renamed:
+        return None
+    renamed, changes = _changes(own.tokens, other.tokens)
+    if 0 < renamed + len(changes) <= _MOST_RENAMED and sorted(own.tokens) == sorted(other.tokens):
         return Sign.COPY_IN_OTHER_ORDER, ""
     if renamed > most_renamed or len(changes) > 1:
         return None
     if not changes:
         return Sign.HAS_A_COPY, ""
-    mine_text, their_text = changes[0]
-    steps = len(re.findall(r"\.\w+\(|:.*]", their_text))
-    if not mine_text and steps and (not renamed or (is_close and steps == 1)):
+    (mine, theirs), where = changes[0], f"The like line at {other.code.location}"
+    steps = len(_STEP.findall(theirs))
+    if not mine and steps and (not renamed or (is_close and steps == 1)):
         sign = Sign.LACKS_STEP_OF_NEIGHBOUR if renamed else Sign.LACKS_STEP_OF_COPY
         return sign, f"{where} has a step more: {shortened(other.code.at(other.code.node.value).one_line)}"
-    is_number = all(each.removeprefix("-").isdigit() for each in changes[0])
+    is_number = all(each.removeprefix("-").isdigit() for each in (mine, theirs))
     if is_number and not (renamed or is_close or own.code.inside(ast.List)):  # A list may hold data.
-        return Sign.COPY_HAS_OTHER_NUMBER, f"{where} has {their_text} in place of {mine_text}"
+        return Sign.COPY_HAS_OTHER_NUMBER, f"{where} has {theirs} in place of {mine}"
     return None

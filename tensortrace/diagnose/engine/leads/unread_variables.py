@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,7 +23,7 @@ from tensortrace.syntax.files import NoEdit, required
 _MOST_RESULTS = 12
 _MOST_LINES = 60
 _MOST_ASKED = 80
-_LINES_ABOVE = 25
+_MOST_ABOVE = 20
 _LOOPS = (ast.For, ast.While)
 
 
@@ -87,18 +89,26 @@ def _by_source(context: Context) -> Iterator[Unread]:
 
 
 def _set_near_the_way(context: Context) -> Iterator[Code]:
-    """The names that are assigned shortly above a line on the way, in its function. Nearest first."""
-    met = set[Code]()
+    """The last few names that are assigned above each line on the way, in its function. Nearest first."""
+    met, targets = set[Code](), cache(_targets_in)
     for line in islice(reversed(lines_run(context)), _MOST_LINES):
         with suppress(NoEdit):
-            statement = context.program.statement(line)
-            for number in range(line.line - 1, line.line - _LINES_ABOVE, -1):
-                for code in map(statement.at, statement.file.by_line.get(number, ())):
-                    is_set = isinstance(code.node, ast.Name) and isinstance(code.node.ctx, ast.Store)
-                    if is_set and code not in met and code.scope == statement.scope:
-                        met.add(code)
-                        if not any(isinstance(each.node, ast.comprehension) for each in code.outward()):
-                            yield code
+            own = targets(context.program.statement(line).scope)
+            end = bisect_left(own, line.line, key=lambda code: code.node.lineno)
+            for code in reversed(own[max(end - _MOST_ABOVE, 0) : end]):
+                if code not in met:
+                    met.add(code)
+                    yield code
+
+
+def _targets_in(scope: Code) -> list[Code]:
+    """In the order of their lines. A comprehension's variables are its own."""
+    names = (each for each in scope.inside(ast.Name) if isinstance(each.node.ctx, ast.Store))
+    own = (each for each in names if each.scope == scope)
+    plain = (
+        each for each in own if not any(isinstance(outer.node, ast.comprehension) for outer in each.outward())
+    )
+    return sorted(plain, key=lambda code: code.node.lineno)
 
 
 def _is_unread(context: Context, variable: Code) -> bool:

@@ -148,7 +148,8 @@ def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
                 continue
             for line, caller, argument in places:
                 use = argument or read_source(context, lambda program: code_at(program, context, handover)[0])
-                if use and isinstance(use.node, ast.Name) and (name := _name_at(context, other, use)):
+                is_open = use and isinstance(use.node, ast.Name) and not _is_beside_a_repeat(use)
+                if use and is_open and (name := _name_at(context, other, use)):
                     effect = Substitute({tensor: other}, None if caller else reader, caller)
                     proposal = Proposal(
                         effect, (_renaming(use, name),), reading=f"{name} is the tensor meant"
@@ -161,6 +162,12 @@ def _replaced(context: Context, handover: Handover) -> Iterator[Option]:
                         line,
                         proposal,
                     )
+
+
+def _is_beside_a_repeat(use: Code) -> bool:
+    """In ``cell(c, h, c)``, one of the two ``c`` is the slip, and ``h`` is not."""
+    names = [each.id for each in getattr(use.parent.node, "args", ()) if isinstance(each, ast.Name)]
+    return names.count(use.text) == 1 and len(set(names)) < len(names)
 
 
 def _takes_its_name(context: Context, handover: Handover) -> bool:
