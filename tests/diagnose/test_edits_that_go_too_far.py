@@ -112,14 +112,14 @@ table(source) + table(target)
     assert runner.program_after == right
 
 
-def test_a_tensor_that_follows_another_s_device_is_traced_to_that_one(runner):
+def test_a_tensor_that_follows_another_s_device_is_not_moved_alone(runner):
     program = f"""{HEAD}\
 pose = torch.from_numpy(np.eye(3, dtype="float32"))
 grid = torch.arange(4.0).to(pose)
 grid / torch.ones(4).cuda()
 """
-    _, (finding,), _ = runner.run(program, "--rehearse-cuda")
-    assert (finding["origin"] or finding["suspects"][0])["line"] == 4
+    _, findings, _ = runner.run(program, "--fix", "--rehearse-cuda")
+    assert findings and runner.program_after == program
 
 
 def test_the_cast_that_cut_the_fractions_off_is_blamed_and_not_what_copied_its_dtype(runner):

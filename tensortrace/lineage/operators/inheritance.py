@@ -74,8 +74,6 @@ def source_of(op: Op, trait: Trait) -> Trait | None:
             operands = operands[1:]  # Its table decides, even where the ids have the same dtype.
         # A tensor with dimensions outranks a 0-dim one in promotion.
         operands = sorted(operands, key=lambda operand: not operand.shape)
-    elif name in ("to", "type_as"):
-        operands = operands[::-1]  # ``x.to(other)`` has the other's device, even if it was there already.
     if name in families.JOINS:
         operands = sorted(
             operands, key=lambda operand: 0 in operand.shape

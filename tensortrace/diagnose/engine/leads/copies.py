@@ -47,7 +47,7 @@ def against_copies(context: Context, trail: Trail, accounts: Iterable[Candidate]
         with suppress(NoEdit):
             if isinstance((code := context.program.statement(line)).node, _SIMPLE):
                 own[line] = _read(code)
-    compared = list(map(_read, _beside(context, [each.code for each in own.values()])))
+    compared = list(map(_read, _beside([each.code for each in own.values()])))
     for line, statement in own.items():
         others = (each for each in compared if each.code != statement.code)
         found = dict(reversed([each for other in others if (each := _difference(statement, other))]))
@@ -55,9 +55,9 @@ def against_copies(context: Context, trail: Trail, accounts: Iterable[Candidate]
             yield lead_at(trail, lines[line], line, found[sign], sign)
 
 
-def _beside(context: Context, codes: list[Code]) -> list[Code]:
-    """The statements of the same functions, and then of the same files."""
-    modules = (module for code in codes for module in context.program.modules(code))
+def _beside(codes: list[Code]) -> list[Code]:
+    """Those of the same functions, then of the same files or cells. Another cell may be an older draft."""
+    modules = (code.at(code.file.tree) for code in codes)
     holders = dict.fromkeys((*(code.scope for code in codes), *modules))
     found = (code for holder in holders for code in holder.inside(*_SIMPLE))
     return list(dict.fromkeys(islice(found, _MOST_COMPARED)))
