@@ -45,9 +45,10 @@ def objection_to(context: Context, effect: Cast | Move, writers: Sequence[Writer
         return Refused("the operands would still be on different devices")
     if isinstance(effect, Cast) and (misfit_of(after) or find_clash(after)):
         return Refused("the call would still refuse its operands")
-    if isinstance(effect, Move) and any(map(_is_there_already, _changes_of(context, writers))):
+    written = _changes_of(context, writers)
+    if isinstance(effect, Move) and any(map(_is_there_already, written)):
         return Refused("that move is there already")
-    changes = _changes_at_call(context, writers)
+    changes = _changes_at_call(context, written)
     if isinstance(effect, Move) and _takes_device_from_wrong_tensor(context, effect, changes):
         return Refused("the device is that of a tensor which is on the wrong one")
     if changes and not _suits_earlier_runs(context, effect, changes):
@@ -126,13 +127,12 @@ def _is_there_already(change: Change) -> bool:
     return change.text.startswith(".") and change.file.text.endswith(change.text, 0, change.start)
 
 
-def _changes_at_call(context: Context, writers: Sequence[Writer]) -> list[Change]:
+def _changes_at_call(context: Context, changes: Sequence[Change]) -> list[Change]:
     """What the edit writes inside the failing expression, and so into each of its runs."""
 
     def search(program: Program) -> list[Change]:
         call = program.expression(context.op)
         start, end = call.file.span(call.node)
-        changes = _changes_of(context, writers)
         return [change for change in changes if change.file is call.file and start <= change.start <= end]
 
     return read_source(context, search) or []

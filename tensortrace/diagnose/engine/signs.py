@@ -5,7 +5,7 @@ Three points double the odds. docs/contributing/how-it-works.md says how they we
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 
 
@@ -109,3 +109,7 @@ class Sign(Enum):
 
 def holding(signs: Mapping[Sign, object]) -> list[Sign]:
     return [sign for sign, holds in signs.items() if holds]
+
+
+def points_of(signs: Iterable[Sign]) -> int:
+    return sum(sign.points for sign in signs)

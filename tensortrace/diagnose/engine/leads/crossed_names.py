@@ -135,10 +135,10 @@ def _is_done_both_ways(first: Code, second: Code) -> bool:
 def _undoes_a_convolution(first: Code, second: Code) -> bool:
     """As ``ConvTranspose2d(output_size, input_size)`` does beside ``Conv2d(input_size, output_size)``."""
     call = first.parent
+    if not call.called.startswith("ConvTranspose"):
+        return False
     down = (each for each in call.scope.inside(ast.Call) if re.fullmatch(r"Conv\dd", each.called))
-    return call.called.startswith("ConvTranspose") and any(
-        first.words | second.words <= each.words for each in down
-    )
+    return any(first.words | second.words <= each.words for each in down)
 
 
 def _cannot_be_meant(context: Context, first: Code, second: Code) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tensortrace.diagnose.engine.candidates import Candidate, Level
 from tensortrace.diagnose.engine.judge import Ruling
-from tensortrace.diagnose.engine.signs import Sign
+from tensortrace.diagnose.engine.signs import Sign, points_of
 from tensortrace.lineage.records import Location
 
 POINTS_TO_DOUBLE = 3
@@ -98,7 +98,7 @@ def line_up(leads: Iterable[Lead]) -> list[Line]:
         if spoken := [lead for lead in alike if lead.account.text]:
             lines.append(
                 Line(
-                    _points(signs),
+                    points_of(signs),
                     signs,
                     max(spoken, key=_says),
                     frozenset(filter(None, (lead.reading for lead in alike))),
@@ -106,10 +106,6 @@ def line_up(leads: Iterable[Lead]) -> list[Line]:
                 )
             )
     return sorted(lines, key=lambda line: (Sign.EDITED not in line.signs, -line.points))
-
-
-def _points(signs: Iterable[Sign]) -> int:
-    return sum(sign.points for sign in signs)
 
 
 def _says(lead: Lead) -> tuple[int, ...]:
@@ -120,7 +116,7 @@ def _says(lead: Lead) -> tuple[int, ...]:
         is_weighty,
         bool(lead.account.code),
         Sign.BEST_ACCOUNT in signs,
-        _points(signs),
+        points_of(signs),
     )
 
 

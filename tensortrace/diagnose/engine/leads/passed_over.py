@@ -18,7 +18,7 @@ from tensortrace.diagnose.engine.handovers import Handover, code_at, passings
 from tensortrace.diagnose.engine.leads.lines_run import datasets_behind
 from tensortrace.diagnose.engine.leads.unread_variables import Unread, unread_variables
 from tensortrace.diagnose.engine.operands import fits, with_operands
-from tensortrace.diagnose.engine.signs import Sign, holding
+from tensortrace.diagnose.engine.signs import Sign, holding, points_of
 from tensortrace.diagnose.engine.trials import would_fit
 from tensortrace.lineage.axes.window import data_of
 from tensortrace.lineage.operators import families
@@ -54,14 +54,10 @@ def result_never_read(context: Context, side: Side) -> Candidate | None:
     for unread in unread_variables(context)[:_MOST_VARIABLES]:
         with suppress(NoEdit):
             lead = lead_past(context, side, unread)
-            if lead.location not in found or _points(lead) > _points(found[lead.location]):
+            if lead.location not in found or points_of(lead.signs) > points_of(found[lead.location].signs):
                 found[lead.location] = lead
-    leads = sorted(found.values(), key=_points, reverse=True)
+    leads = sorted(found.values(), key=lambda lead: points_of(lead.signs), reverse=True)
     return leads[0].or_else(*leads[1:]) if leads else None
-
-
-def _points(lead: Candidate) -> int:
-    return sum(sign.points for sign in lead.signs)
 
 
 def lead_past(context: Context, side: Side, unread: Unread) -> Candidate:
